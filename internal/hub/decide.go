@@ -1,0 +1,259 @@
+package hub
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+	"unicode/utf8"
+
+	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/policy"
+)
+
+const maxNote = 1000
+
+// Decision is the owner's answer to a request.
+type Decision struct {
+	// Hash is that of the request whose card the owner saw.
+	Hash    string `json:"hash,omitempty"`
+	Approve bool   `json:"approve"`
+	// Note goes to the agent.
+	Note string `json:"note,omitempty"`
+
+	// For or Always leaves the card's Standing behind; neither means once.
+	// Senders are allowed always, unless For is set.
+	For    time.Duration `json:"for,omitempty"`
+	Always bool          `json:"always,omitempty"`
+
+	// Edit replaces an editable card's text.
+	Edit *string `json:"edit,omitempty"`
+
+	// Senders picks among a sender card's parties; nil is all of them.
+	Senders []address.Address `json:"senders,omitempty"`
+	// Rights are given to those senders; nil is policy.Plain.
+	Rights *policy.Rights `json:"rights,omitempty"`
+	// Block, in a denial, also blocks them.
+	Block bool `json:"block,omitempty"`
+	// Everywhere applies it to the card's Mailboxes too.
+	Everywhere bool `json:"everywhere,omitempty"`
+
+	// Limits bound a standing grant.
+	Limits GrantLimits `json:"limits,omitzero"`
+}
+
+func (d Decision) standing() bool { return d.For > 0 || d.Always }
+
+func (d Decision) until(now time.Time) time.Time {
+	if d.For > 0 {
+		return now.Add(d.For)
+	}
+	return time.Time{}
+}
+
+// Decide answers a pending request. Of any number of answers, the first counts.
+func (a *Account) Decide(ctx context.Context, by Owner, id string, d Decision) (r Request, err error) {
+	if utf8.RuneCountInString(d.Note) > maxNote {
+		return r, fault.Invalid.Errorf("a note has at most %d characters", maxNote)
+	}
+	if d.For < 0 || d.For > 0 && d.Always {
+		return r, fault.Invalid.Errorf("approve once, for a while or always: choose one")
+	}
+	err = a.change(ctx, func(t *txn) error {
+		if r, err = t.request(ctx, id); err != nil {
+			return err
+		}
+		if r.overdue(t.now) {
+			r.Status = Expired
+		}
+		if r.Status != Pending {
+			return fault.Conflict.Errorf("request %s is no longer waiting: it is %s", id, r.Status)
+		}
+		r.DecidedBy = by.actor()
+		if by.Proof > Unproven {
+			r.Note = d.Note
+		} else if d.Note != "" {
+			// The agent takes a note for the owner's word, so another agent must not write one.
+			r.Note = "(not confirmed as the owner's) " + d.Note
+		}
+		if d.Approve {
+			return t.approve(ctx, by, &r, d)
+		}
+		return t.deny(ctx, by, &r, d)
+	})
+	return r, err
+}
+
+func (t *txn) deny(ctx context.Context, by Owner, r *Request, d Decision) error {
+	if err := t.move(ctx, r, Denied, by.actor()); err != nil || !d.Block {
+		return err
+	}
+	if r.Card.Standing != StandingRule {
+		return fault.Invalid.Errorf("only a request about senders can block them; use `whogoes block`")
+	}
+	d.For = 0
+	if _, err := t.ruleOnSenders(ctx, by, *r, d, policy.Denied); err != nil {
+		return err
+	}
+	return t.settleSenders(ctx, by)
+}
+
+func (t *txn) approve(ctx context.Context, by Owner, r *Request, d Decision) error {
+	need := SignedIn
+	if r.Card.Money {
+		need = Fresh
+	}
+	if err := by.Require(need, "approving this request"); err != nil {
+		return err
+	}
+	if d.Hash != r.Hash {
+		return fault.Conflict.Errorf("that approval is for another request; look at the card again")
+	}
+	if err := t.applyEdit(ctx, r, d.Edit); err != nil {
+		return err
+	}
+	if r.Card.Standing == StandingRule {
+		allowed, err := t.ruleOnSenders(ctx, by, *r, d, policy.Approved)
+		if err != nil {
+			return err
+		}
+		if err := t.sendersDone(ctx, by, r, allowed); err != nil {
+			return err
+		}
+		return t.settleSenders(ctx, by)
+	}
+	var paused bool
+	if err := t.tx.QueryRowContext(ctx, `SELECT paused FROM accounts WHERE id = $1`, t.id).Scan(&paused); err != nil {
+		return err
+	} else if paused {
+		return fault.Conflict.Errorf("whogoes is paused, so nothing runs; resume it, then approve this again")
+	}
+	if err := t.leaveStanding(ctx, by, r, d); err != nil {
+		return err
+	}
+	r.ExpiresAt = fromMillis(millis(t.now.Add(runWithin)))
+	return t.move(ctx, r, Approved, by.actor())
+}
+
+func (t *txn) applyEdit(ctx context.Context, r *Request, edit *string) error {
+	switch {
+	case edit == nil || *edit == r.Card.Text:
+		return nil
+	case !r.Card.Editable:
+		return fault.Invalid.Errorf("this request has no text that can be edited; approve it as it is, or deny it with a note")
+	case strings.TrimSpace(*edit) == "":
+		return fault.Invalid.Errorf("the edited text is empty; to send nothing, deny the request")
+	}
+	r.Card.Edit = edit
+	return t.saveDraft(ctx, r.ID, r.Card.Draft)
+}
+
+func (t *txn) leaveStanding(ctx context.Context, by Owner, r *Request, d Decision) error {
+	switch {
+	case !d.standing() && d.Limits.isZero():
+		return nil
+	case r.Card.Standing == StandingGrant:
+		return t.grant(ctx, by, r, d)
+	case r.Card.Standing != StandingWrite || !d.Limits.isZero():
+		return fault.Invalid.Errorf("this request can only be approved once")
+	}
+	for _, party := range r.Card.Parties {
+		if err := t.setPass(ctx, by, "let write", policy.Pass{Channel: r.Channel, Subject: party.Address, Expires: d.until(t.now)}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ruleOnSenders makes a rule for each chosen party of a sender request.
+func (t *txn) ruleOnSenders(ctx context.Context, by Owner, r Request, d Decision, status policy.Status) ([]address.Address, error) {
+	var chosen []address.Address
+	for _, party := range r.Card.Parties {
+		if d.Senders == nil || slices.ContainsFunc(d.Senders, party.Address.Is) {
+			chosen = append(chosen, party.Address.Public())
+		}
+	}
+	if len(chosen) == 0 || len(chosen) < len(d.Senders) {
+		return nil, fault.Invalid.Errorf("choose at least one sender, and only from those on the card")
+	}
+	channels := []string{r.Channel}
+	if d.Everywhere {
+		channels = append(channels, r.Card.Mailboxes...)
+	}
+	for _, channel := range channels {
+		set, err := t.ruleSet(ctx, channel)
+		if err != nil {
+			return nil, err
+		}
+		for _, subject := range chosen {
+			rule := policy.Rule{Channel: channel, Subject: subject, Status: status, Rights: policy.Plain, Expires: d.until(t.now)}
+			if d.Rights != nil {
+				rule.Rights = *d.Rights
+				rule.Rights.Everyone = rule.Rights.Everyone && subject.Kind() == address.Group
+			}
+			if old := set.Match(subject); old.Subject == subject && old.Status == policy.Approved && status == policy.Approved {
+				// A card asks only to read, so it neither drops what they have nor undoes "read-only".
+				rule.Rights.Write = false
+				rule.Rights = rule.Rights.Union(old.Rights)
+				if d.For == 0 && !d.Always {
+					rule.Expires = old.Expires
+				}
+			}
+			if err := rule.Validate(); err != nil {
+				return nil, err
+			}
+			if _, err := t.setRule(ctx, by, rule, r.ID); err != nil {
+				return nil, err
+			}
+		}
+	}
+	return chosen, nil
+}
+
+func (t *txn) sendersDone(ctx context.Context, by Owner, r *Request, allowed []address.Address) (err error) {
+	r.DecidedBy = by.actor()
+	if len(allowed) == 0 {
+		return t.move(ctx, r, Denied, by.actor())
+	}
+	if r.Result, err = json.Marshal(map[string]any{"allowed": allowed}); err != nil {
+		return err
+	}
+	return t.move(ctx, r, Done, by.actor())
+}
+
+// settleSenders ends each request whose senders have all been decided since it
+// was made, so that its agent stops waiting and its old link undoes no block.
+func (t *txn) settleSenders(ctx context.Context, by Owner) error {
+	pending, err := t.requests(ctx, t.tx, `r.status = 'pending'`)
+	if err != nil {
+		return err
+	}
+	sets := map[string]policy.Set{}
+	for _, r := range pending {
+		if r.Card.Standing != StandingRule {
+			continue
+		}
+		if _, ok := sets[r.Channel]; !ok {
+			if sets[r.Channel], err = t.ruleSet(ctx, r.Channel); err != nil {
+				return err
+			}
+		}
+		var allowed []address.Address
+		decided := true
+		for _, party := range r.Card.Parties {
+			rule := sets[r.Channel].Match(party.Address)
+			decided = decided && !rule.DecidedAt.Before(r.CreatedAt)
+			if rule.Rights.Read {
+				allowed = append(allowed, party.Address.Public())
+			}
+		}
+		if decided {
+			if err := t.sendersDone(ctx, by, &r, allowed); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
