@@ -1,0 +1,169 @@
+package mail
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"io"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+
+	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/mail/htmltext"
+)
+
+// maxText bounds the plain text, and apart from it the HTML, that one message is read for.
+const maxText = 4 << 20
+
+// cutNotice ends a text that went past maxText.
+const cutNotice = "[the rest of this message is too long to read]"
+
+// Read returns what a raw message says. Where it offers plain text and HTML,
+// that is the plain text. A broken message is Unreadable; an error means that
+// raw itself failed.
+func Read(raw io.Reader) (channel.Content, error) {
+	m, err := read(raw)
+	return m.Content, err
+}
+
+type message struct {
+	channel.Content
+	header Header
+	cut    bool
+}
+
+// passage is one stretch of a message's text, in each form in which it came.
+type passage struct {
+	choice      int
+	plain, html []string
+}
+
+func read(raw io.Reader) (message, error) {
+	var m message
+	var passages []passage
+	room := map[string]int{"text/plain": maxText, "text/html": maxText}
+	source := &watchedReader{r: raw}
+	h, err := walkMessage(source, func(p part) error {
+		if p.attached {
+			size, err := io.Copy(io.Discard, p.body)
+			m.Attachments = append(m.Attachments, p.attachment(size))
+			return err
+		}
+		text, err := p.text(room[p.mediaType] + 1)
+		if len(text) > room[p.mediaType] {
+			text, m.cut = text[:room[p.mediaType]], true
+		}
+		room[p.mediaType] -= len(text)
+		if p.choice == 0 || len(passages) == 0 || passages[len(passages)-1].choice != p.choice {
+			passages = append(passages, passage{choice: p.choice})
+		}
+		if last := &passages[len(passages)-1]; p.mediaType == "text/html" {
+			last.html = append(last.html, text)
+		} else {
+			last.plain = append(last.plain, text)
+		}
+		return err
+	})
+	if source.err != nil {
+		return message{}, fetchFailed(source.err)
+	}
+	if err != nil || len(h) == 0 {
+		return message{Content: channel.Content{Subject: h.Subject(), Unreadable: true, Mail: h.mailHeader()}, header: h}, nil //nolint:nilerr // the message is at fault
+	}
+	var texts []string
+	for _, p := range passages {
+		if text := p.text(); text != "" {
+			texts = append(texts, text)
+		}
+	}
+	if m.cut {
+		texts = append(texts, cutNotice)
+	}
+	m.header, m.Subject, m.Mail, m.Text = h, h.Subject(), h.mailHeader(), strings.Join(texts, "\n\n")
+	return m, nil
+}
+
+func fetchFailed(err error) error {
+	if fault.KindOf(err) != fault.Internal {
+		return err
+	}
+	return fault.Upstream.Errorf("the message did not arrive whole; try again: %w", err)
+}
+
+func (h Header) mailHeader() *channel.MailHeader {
+	return &channel.MailHeader{To: h.Addresses("To"), Cc: h.Addresses("Cc"), ReplyTo: h.Addresses("Reply-To")}
+}
+
+func walkMessage(raw io.Reader, visit func(part) error) (Header, error) {
+	body := bufio.NewReaderSize(raw, 32<<10)
+	h, err := ReadHeader(body)
+	if err != nil {
+		return nil, err
+	}
+	return h, (&walker{visit: visit}).walk(h.Get, body, 0, 0)
+}
+
+func (p passage) text() string {
+	if plain := strings.TrimSpace(htmltext.Visible(strings.Join(p.plain, "\n\n"))); plain != "" {
+		return plain
+	}
+	return htmltext.Convert(strings.Join(p.html, "\n"))
+}
+
+func (p part) text(limit int) (string, error) {
+	decoded, err := charset.NewReaderLabel(cmp.Or(p.charset, "utf-8"), p.body)
+	if err != nil {
+		return "", err
+	}
+	text, err := io.ReadAll(io.LimitReader(decoded, int64(limit)))
+	return string(text), err
+}
+
+func (p part) attachment(size int64) channel.Attachment {
+	// A name may end up on a disk, where it must not be a path.
+	name := strings.Trim(p.name[strings.LastIndexAny(p.name, `/\`)+1:], ". ")
+	if name == "" {
+		switch p.mediaType {
+		case "message/rfc822":
+			name = "message.eml"
+		case "text/calendar":
+			name = "invite.ics"
+		default:
+			name = "attachment"
+		}
+	}
+	return channel.Attachment{Name: name, Type: p.mediaType, Size: size}
+}
+
+// OpenAttachment returns Content.Attachments[index] of a raw message, with its
+// bytes. They are held in memory, so that raw is finished with on return.
+func OpenAttachment(raw io.Reader, index int) (channel.Attachment, io.ReadCloser, error) {
+	var found channel.Attachment
+	var data []byte
+	source := &watchedReader{r: raw}
+	_, err := walkMessage(source, func(p part) (err error) {
+		if !p.attached {
+			return nil
+		}
+		if index--; index != -1 {
+			return nil
+		}
+		if data, err = io.ReadAll(p.body); err != nil {
+			return err
+		}
+		found = p.attachment(int64(len(data)))
+		return errFound
+	})
+	switch {
+	case errors.Is(err, errFound):
+		return found, io.NopCloser(bytes.NewReader(data)), nil
+	case source.err != nil:
+		return found, nil, fetchFailed(source.err)
+	case err != nil:
+		return found, nil, fault.Upstream.Errorf("the message is damaged, so its attachments cannot be read; open it in a mail program")
+	}
+	return found, nil, fault.NotFound.Errorf("the message has no such attachment; `whogoes read` lists those it has")
+}

@@ -1,0 +1,173 @@
+package mail
+
+import (
+	"encoding/base64"
+	"errors"
+	"io"
+	"mime/multipart"
+	"mime/quotedprintable"
+	"net/url"
+	"strconv"
+	"strings"
+
+	"golang.org/x/net/html/charset"
+)
+
+const (
+	maxDepth = 32
+	maxParts = 1000
+)
+
+var (
+	errTooManyParts = errors.New("too many parts")
+	// errFound ends a walk early.
+	errFound = errors.New("found")
+)
+
+// part is a leaf of a message's MIME tree.
+type part struct {
+	mediaType, charset, name string
+	// attached means a file, as opposed to the message's text.
+	attached bool
+	// choice is the multipart/alternative that holds it, numbered from 1, or 0.
+	choice int
+	// body yields its bytes without their transfer encoding.
+	body io.Reader
+}
+
+// walker visits a message's leaves in order, without holding any of them.
+type walker struct {
+	visit func(part) error
+	seen  int
+}
+
+func (w *walker) walk(get func(name string) string, body io.Reader, depth, choice int) error {
+	if w.seen++; w.seen > maxParts || depth > maxDepth {
+		return errTooManyParts
+	}
+	mediaType, params := parseParameters(get("Content-Type"))
+	if !isMediaType(mediaType) {
+		mediaType = "text/plain"
+	}
+	if strings.HasPrefix(mediaType, "multipart/") {
+		if mediaType == "multipart/alternative" && choice == 0 {
+			choice = w.seen
+		}
+		for parts := multipart.NewReader(body, params["boundary"]); ; {
+			p, err := parts.NextRawPart()
+			if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the message is cut short
+				return nil
+			} else if err != nil {
+				return err
+			}
+			if err := w.walk(p.Header.Get, p, depth+1, choice); err != nil {
+				return err
+			}
+		}
+	}
+	switch encoding, _ := parseParameters(get("Content-Transfer-Encoding")); encoding {
+	case "base64":
+		body = base64.NewDecoder(base64.RawStdEncoding, base64Only{body})
+	case "quoted-printable":
+		body = quotedprintable.NewReader(body)
+	}
+	disposition, file := parseParameters(get("Content-Disposition"))
+	name := file["filename"]
+	if name == "" {
+		name = params["name"]
+	}
+	isText := mediaType == "text/plain" || mediaType == "text/html"
+	if choice != 0 && name == "" && !isText && mediaType != "text/calendar" && strings.HasPrefix(mediaType, "text/") {
+		return nil // the same words again, as AMP or for a watch
+	}
+	return w.visit(part{
+		mediaType: mediaType, charset: params["charset"], name: displayed(name), choice: choice, body: body,
+		attached: !isText || disposition == "attachment" || name != "" && depth > 0,
+	})
+}
+
+func isMediaType(s string) bool {
+	kind, subtype, _ := strings.Cut(s, "/")
+	return kind != "" && subtype != "" && len(s) < 128 && strings.Trim(kind+subtype, "abcdefghijklmnopqrstuvwxyz0123456789.+-_") == ""
+}
+
+// base64Only drops what RFC 2045 tells a decoder to ignore, and the padding.
+type base64Only struct{ r io.Reader }
+
+func (b base64Only) Read(p []byte) (int, error) {
+	for {
+		n, err := b.r.Read(p)
+		kept := 0
+		for _, c := range p[:n] {
+			if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '/' && c <= '9' || c == '+' {
+				p[kept] = c
+				kept++
+			}
+		}
+		if kept > 0 || n == 0 || err != nil {
+			return kept, err
+		}
+	}
+}
+
+// parseParameters reads `type; name=value`. Unlike mime.ParseMediaType it takes
+// what mail programs really send: unquoted names and boundaries, in any charset.
+func parseParameters(s string) (string, map[string]string) {
+	head, rest, _ := strings.Cut(s, ";")
+	head, _, _ = strings.Cut(head, "(")
+	params := map[string]string{}
+	for rest != "" {
+		key, after, _ := strings.Cut(rest, "=")
+		key = strings.ToLower(strings.TrimSpace(key[strings.LastIndexByte(key, ';')+1:]))
+		after = strings.TrimSpace(after)
+		var value string
+		value, rest, _ = strings.Cut(after, ";")
+		value = strings.TrimSpace(value)
+		if strings.HasPrefix(after, `"`) {
+			end, closed := skipEnclosed(after, 0)
+			if !closed {
+				end = len(after)
+			}
+			value, rest = strings.ReplaceAll(after[1:end], `\"`, `"`), after[min(end+1, len(after)):]
+		}
+		if _, repeated := params[key]; !repeated {
+			params[key] = value
+		}
+	}
+	for _, key := range []string{"name", "filename", "boundary"} {
+		if value := extended(params, key); value != "" {
+			params[key] = value
+		}
+	}
+	return strings.ToLower(strings.TrimSpace(head)), params
+}
+
+// extended joins and decodes a parameter that is written as RFC 2231 has it.
+func extended(params map[string]string, key string) string {
+	if whole, ok := params[key+"*"]; ok {
+		params[key+"*0*"] = whole
+	}
+	var joined strings.Builder
+	label := ""
+	for i := 0; ; i++ {
+		section := key + "*" + strconv.Itoa(i)
+		value, ok := params[section+"*"]
+		if ok {
+			if fields := strings.SplitN(value, "'", 3); i == 0 && len(fields) == 3 {
+				label, value = fields[0], fields[2]
+			}
+			if plain, err := url.PathUnescape(value); err == nil {
+				value = plain
+			}
+		} else if value, ok = params[section]; !ok {
+			break
+		}
+		joined.WriteString(value)
+	}
+	if encoding, _ := charset.Lookup(label); encoding != nil {
+		if decoded, err := encoding.NewDecoder().String(joined.String()); err == nil {
+			return decoded
+		}
+	}
+	return joined.String()
+}
