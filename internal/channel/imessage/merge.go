@@ -1,0 +1,138 @@
+package imessage
+
+import (
+	"context"
+	"slices"
+	"time"
+)
+
+// Messages can store one message as several rows: a text and its link preview,
+// or a note to self and its received copy. The first row is the message's head.
+// Rows are put together by time and author, never by words, which strangers choose.
+const (
+	previewGap = 3 * time.Second
+	// namedPreviewGap is for a preview whose reply_to_guid names the text. Any row
+	// may name the one before it so, however old that is.
+	namedPreviewGap = 10 * time.Second
+	mirrorGap       = 2 * time.Second
+
+	// maxNeighbours bounds the work that a flood of rows in one chat can cause.
+	maxNeighbours = 64
+	// maxPreviews is how many previews in a row can belong to one message.
+	maxPreviews = 8
+)
+
+func (r *row) isCopy() bool { return r.self && !r.sent }
+
+// head returns the first row of the message that r belongs to.
+func (db *database) head(ctx context.Context, r *row) (*row, error) {
+	if r.isCopy() {
+		sent, err := db.original(ctx, r)
+		if err != nil {
+			return nil, err
+		}
+		if sent != nil {
+			r = sent
+		}
+	}
+	for at, steps := r, 0; steps <= maxPreviews; steps++ {
+		if !at.link {
+			return at, nil
+		}
+		earlier, err := db.adjacent(ctx, at, backward)
+		if err != nil || earlier == nil || !previews(at, earlier) {
+			return at, err
+		}
+		at = earlier
+	}
+	return r, nil // too far along a run of links to be part of its first message
+}
+
+// tail returns the further rows of the message that starts with head.
+func (db *database) tail(ctx context.Context, head *row, maybePreview bool) (links, copies []*row, err error) {
+	for at := head; maybePreview && len(links) < maxPreviews; {
+		later, err := db.adjacent(ctx, at, forward)
+		if err != nil {
+			return nil, nil, err
+		}
+		if later == nil || !previews(later, at) {
+			break
+		}
+		first, err := db.head(ctx, later)
+		if err != nil {
+			return nil, nil, err
+		}
+		if first.id != head.id {
+			break
+		}
+		links, at = append(links, later), later
+	}
+	if !head.self || !head.sent {
+		return links, nil, nil
+	}
+	for _, sent := range append([]*row{head}, links...) {
+		notes, err := db.notesNear(ctx, sent, 2*mirrorGap)
+		if err != nil {
+			return nil, nil, err
+		}
+		for _, note := range notes {
+			if original := originalAmong(notes, note); note.isCopy() && original != nil && original.id == sent.id {
+				copies = append(copies, note)
+			}
+		}
+	}
+	return links, copies, nil
+}
+
+func previews(link, earlier *row) bool {
+	gap := time.Duration(link.date - earlier.date)
+	return link.link && (gap <= previewGap || gap <= namedPreviewGap && link.follows == earlier.guid)
+}
+
+const (
+	backward = `j.message_date BETWEEN ?1 - ?4 AND ?1 AND (j.message_date < ?1 OR j.message_id < ?2) ORDER BY j.message_date DESC, j.message_id DESC`
+	forward  = `j.message_date BETWEEN ?1 AND ?1 + ?4 AND (j.message_date > ?1 OR j.message_id > ?2) ORDER BY j.message_date, j.message_id`
+)
+
+// adjacent returns the nearest row by the same author in the same chat, or nil.
+// A row that could be forged is never by the same author as one that could not.
+func (db *database) adjacent(ctx context.Context, r *row, direction string) (*row, error) {
+	near, err := db.rows(ctx, maxNeighbours, db.selectRows(byChat, isMessage+" AND c.ROWID = ?3 AND "+direction),
+		r.date, r.id, r.chatID, int64(namedPreviewGap))
+	for _, other := range near {
+		if other.sent == r.sent && other.trusted == r.trusted && (r.sent || other.handle == r.handle) {
+			return other, err
+		}
+	}
+	return nil, err
+}
+
+// original returns the sent row that a received note to self repeats, or nil.
+func (db *database) original(ctx context.Context, received *row) (*row, error) {
+	notes, err := db.notesNear(ctx, received, mirrorGap)
+	return originalAmong(notes, received), err
+}
+
+// notesNear looks in every chat, since a note to one own address can arrive from another.
+func (db *database) notesNear(ctx context.Context, r *row, gap time.Duration) ([]*row, error) {
+	near, err := db.rows(ctx, 0, db.selectRows(byDate, isMessage+" AND m.date BETWEEN ?1 - ?2 AND ?1 + ?2 ORDER BY m.date, m.ROWID"), r.date, int64(gap))
+	return slices.DeleteFunc(near, func(other *row) bool { return !other.self }), err
+}
+
+// originalAmong picks the sent row written last before the copy, or failing that, first after it.
+func originalAmong(notes []*row, received *row) *row {
+	var before, after *row
+	for _, r := range notes {
+		switch {
+		case !r.sent || time.Duration(r.date-received.date).Abs() > mirrorGap:
+		case r.id < received.id && (before == nil || r.id > before.id):
+			before = r
+		case r.id > received.id && (after == nil || r.id < after.id):
+			after = r
+		}
+	}
+	if before != nil {
+		return before
+	}
+	return after
+}
