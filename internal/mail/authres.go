@@ -55,7 +55,7 @@ func (c check) decisive() bool { return c.method == "dmarc" || c.method == "dkim
 func tokenize(s string) (clauses [][]pair, ok bool) {
 	var clause []pair
 	var word []byte
-	started := false
+	var started, spaced bool // whether a word has begun, and whether a space has come since the last "="
 	endWord := func() {
 		if !started {
 			return
@@ -94,11 +94,16 @@ func tokenize(s string) (clauses [][]pair, ok bool) {
 			endClause()
 		case ' ', '\t', '\r', '\n':
 			endWord()
+			spaced = true
 		case '=':
 			if last := len(clause) - 1; last >= 0 && clause[last].value == awaited {
-				word, started = append(word, c), true // part of a value
-				continue
+				if !spaced {
+					word, started = append(word, c), true // part of a value
+					continue
+				}
+				clause[last].value = "" // "smtp.mailfrom= smtp.helo=…"
 			}
+			spaced = false
 			endWord()
 			if last := len(clause) - 1; last >= 0 && !clause[last].assigned {
 				clause[last].assigned, clause[last].value = true, awaited

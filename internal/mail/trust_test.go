@@ -59,6 +59,7 @@ var verdicts = []struct {
 	{mail.Gmail, ar + "mx.google.com; dkim=pass header.i=@mail.example.org", ""},
 	{mail.Gmail, ar + "mx.google.com; spf = pass smtp.mailfrom=ann@EXAMPLE.org", ""},
 	{mail.Gmail, ar + "mx.google.com; spf=pass smtp.helo=example.org", mail.DoubtUnaligned},
+	{mail.Gmail, ar + "mx.google.com; spf=pass smtp.mailfrom= smtp.helo=x@example.org", mail.DoubtUnaligned},
 	{mail.Gmail, ar + "mx.google.com; dkim=pass header.i=@example-org.20230601.gappssmtp.com", mail.DoubtUnaligned},
 	{mail.Gmail, ar + "mx.google.com; dkim=pass header.d=notexample.org; dkim=neutral header.d=example.org", mail.DoubtUnaligned},
 	{mail.Gmail, ar + `mx.google.com; spf=pass smtp.mailfrom="a@example.org; ` + dmarcPass + ` "@example.net`, mail.DoubtUnaligned},

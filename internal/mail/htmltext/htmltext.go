@@ -165,15 +165,22 @@ func (c *converter) end(t html.Token) {
 	if t.DataAtom == atom.Body || t.DataAtom == atom.Html {
 		return
 	}
-	inline := gapAround(t.DataAtom) == noGap && !isUnseen(t.DataAtom) && t.DataAtom != atom.A
+	inline, inBlock := gapAround(t.DataAtom) == noGap && !isUnseen(t.DataAtom), false
 	for i := len(c.open) - 1; i > 0; i-- {
-		e := c.open[i]
-		if e.name == t.Data {
+		switch e := &c.open[i]; {
+		case e.name == t.Data && inline && inBlock:
+			if e.link {
+				c.page.endLink()
+				e.link = false
+			}
+			return
+		case e.name == t.Data:
 			c.closeFrom(i)
 			return
-		}
-		if e.tag == atom.Table || inline && gapAround(e.tag) != noGap {
+		case e.tag == atom.Table:
 			return
+		default:
+			inBlock = inBlock || gapAround(e.tag) != noGap
 		}
 	}
 }

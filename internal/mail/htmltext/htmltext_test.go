@@ -49,6 +49,7 @@ var hidden = []string{
 	`<span hidden><div></span>x</div></span>`,
 	`<div hidden><table><tr><td></div>x</table></div>`,
 	`<div hidden/>x</div>`,
+	`<a href="https://example.com"><div hidden></a>x</div>`,
 	`<a hidden href="https://example.com/x"><img alt=x></a>`,
 	"\U000E0078&#xE0078;\u200b\u202e",
 	strings.Repeat("<i>", 300) + "<b hidden>x</b>" + strings.Repeat("</i>", 300),
