@@ -6,7 +6,7 @@
 // as far as its caller reads. Any number of processes may share it.
 //
 // A provider's search only narrows: every entry is checked again, and no listing
-// has a cap. Bodies are fetched by Contents, Attachment and Open, and never stored.
+// has a cap. Bodies are fetched by Contents, Attachment and Compose, and never stored.
 package mailbox
 
 import (

@@ -8,6 +8,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/mail"
 )
 
 // Provider is a mail service. Spam, trash and drafts do not exist for it;
@@ -76,6 +77,12 @@ type Entry struct {
 	Doubt string
 }
 
+// Received returns the entry of incoming mail, judged by the provider's verdict.
+func Received(id string, at time.Time, h mail.Header, by mail.Authority) Entry {
+	verdict := h.Verdict(by)
+	return Entry{ID: id, Time: at, From: h.Author(), Trust: verdict.Trust, Doubt: verdict.Doubt}
+}
+
 // tidy applies the rules that every provider shares.
 func (e Entry) tidy() Entry {
 	e.Time = time.UnixMilli(e.Time.UnixMilli()).UTC()
@@ -92,7 +99,7 @@ func (e Entry) tidy() Entry {
 		}
 		return Entry{ID: e.ID, Time: e.Time, Sent: true, To: to, Trust: channel.Verified}
 	case e.From == "":
-		return Entry{ID: e.ID, Time: e.Time, Doubt: "it does not have exactly one From address"}
+		return Entry{ID: e.ID, Time: e.Time, Doubt: mail.DoubtNoAuthor}
 	}
 	e.From, e.To = storable(e.From), nil
 	return e

@@ -133,21 +133,18 @@ func (m *Mailbox) complete(ctx context.Context, c *cache, listed []Entry) ([]Ent
 	var missing []string
 	for _, e := range listed {
 		if _, ok := known[e.ID]; !e.Time.IsZero() {
-			fresh = append(fresh, e)
+			fresh = append(fresh, e.tidy())
 		} else if !ok {
 			missing = append(missing, e.ID)
 		}
 	}
-	for ids := range slices.Chunk(missing, chunkSize) {
-		described, err := m.provider.Describe(ctx, ids)
-		if err != nil {
-			return nil, err
-		}
-		fresh = append(fresh, described...)
+	described, err := m.describe(ctx, missing)
+	if err != nil {
+		return nil, err
 	}
-	for i, e := range fresh {
-		fresh[i] = e.tidy()
-		known[e.ID] = fresh[i]
+	fresh = append(fresh, described...)
+	for _, e := range fresh {
+		known[e.ID] = e
 	}
 	var entries []Entry
 	for _, l := range listed {
@@ -191,12 +188,7 @@ func (m *Mailbox) catchUp(ctx context.Context, c *cache, old coverage, since int
 		return update{cursor: changes.Cursor, restart: true}, err
 	}
 	u := update{cursor: changes.Cursor, gone: changes.Gone}
-	var added []Entry
-	for _, id := range changes.Present {
-		if !live[id] {
-			added = append(added, Entry{ID: id})
-		}
-	}
+	added := slices.DeleteFunc(slices.Clone(changes.Present), func(id string) bool { return live[id] })
 	if len(added) > maxCatchUp {
 		return update{cursor: changes.Cursor, restart: true}, nil
 	}
@@ -208,9 +200,27 @@ func (m *Mailbox) catchUp(ctx context.Context, c *cache, old coverage, since int
 			u.gone = append(u.gone, id)
 		}
 	}
-	added, err = m.complete(ctx, c, added)
-	u.present = idsOf(added)
-	return u, err
+	// Ask even about a remembered id: only the provider knows that it is not in the spam.
+	entries, err := m.describe(ctx, added)
+	if err != nil {
+		return update{}, err
+	}
+	u.present = idsOf(entries)
+	return u, c.remember(ctx, entries)
+}
+
+func (m *Mailbox) describe(ctx context.Context, ids []string) ([]Entry, error) {
+	var entries []Entry
+	for chunk := range slices.Chunk(ids, chunkSize) {
+		described, err := m.provider.Describe(ctx, chunk)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range described {
+			entries = append(entries, e.tidy())
+		}
+	}
+	return entries, nil
 }
 
 func idsOf(entries []Entry) []string {
