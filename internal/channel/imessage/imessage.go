@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/channel"
 )
 
 // Options configure a channel.
@@ -26,21 +27,34 @@ type Options struct {
 	Region string
 	// Me is the owner's confirmed addresses.
 	Me []address.Address
+	// Timing is how long a send waits. Zero fields have defaults.
+	Timing Timing
 }
 
 // Channel is one Mac's Messages.
 type Channel struct {
 	opts Options
+	// sending holds a token during a send, so that two cannot claim one row.
+	sending chan struct{}
 
 	mu      sync.Mutex
 	current *database
 }
 
+var _ interface {
+	channel.Channel
+	channel.Directory
+	channel.Owned
+	channel.Correspondents
+	channel.Sender
+} = (*Channel)(nil)
+
 // New returns a channel. It does no I/O.
 func New(opts Options) *Channel {
 	opts.DB = cmp.Or(expandHome(opts.DB), DefaultDB())
 	opts.Osascript = cmp.Or(opts.Osascript, "/usr/bin/osascript")
-	return &Channel{opts: opts}
+	opts.Timing = opts.Timing.orDefaults()
+	return &Channel{opts: opts, sending: make(chan struct{}, 1)}
 }
 
 const messagesFolder = "~/Library/Messages/"

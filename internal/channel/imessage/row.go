@@ -36,7 +36,8 @@ func (p position) compare(q position) int {
 }
 
 const (
-	groupStyle = 43
+	groupStyle  = 43
+	directStyle = 45
 
 	isLink = `m.balloon_bundle_id IS 'com.apple.messages.URLBalloonProvider'`
 	isPoll = `ifnull(m.balloon_bundle_id, '') GLOB '*com.apple.messages.Polls'`
