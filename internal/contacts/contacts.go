@@ -36,17 +36,16 @@ type Card struct {
 // share an address, the first name in the alphabet is given.
 func (b Book) Names(ctx context.Context, addresses []address.Address) (map[address.Address]string, error) {
 	wanted := map[address.Address][]address.Address{}
-	endings := map[string]bool{}
+	hints := map[string]bool{}
+	hasAlias := slices.ContainsFunc(addresses, func(a address.Address) bool { return a.Kind() == address.Alias })
 	for _, a := range addresses {
 		wanted[a.Public()] = append(wanted[a.Public()], a)
-		endings[ending(string(a))] = true
-		if a.Kind() == address.Alias {
-			endings[mailEnding] = true
-		}
+		hints[hint(string(a))] = true
 	}
 	names := map[address.Address]string{}
-	// Reading a number properly is slow, so its ending rules most of them out first.
-	err := b.each(ctx, func(typed string) bool { return endings[ending(typed)] }, func(e entry) {
+	// Parsing is slow, so hints rule most entries out first. An alias gives none, and stands for an email.
+	likely := func(typed string) bool { return hints[hint(typed)] || hasAlias && strings.Contains(typed, "@") }
+	err := b.each(ctx, likely, func(e entry) {
 		card, ok := b.card(e)
 		if !ok {
 			return
@@ -92,12 +91,19 @@ func (b Book) card(e entry) (Card, bool) {
 	return Card{name, a}, err == nil && name != "" && a.Kind() != address.Domain && a.Kind() != address.Group && a.Kind() != address.Alias
 }
 
-const mailEnding = "@"
-
-// ending is the same for every spelling of an address: its last three digits.
-func ending(typed string) string {
-	if strings.Contains(typed, "@") {
-		return mailEnding
+// hint is the same for every spelling of an address: the last three digits of a
+// number, or the last three letters and digits before the @ of an email.
+func hint(typed string) string {
+	if at := strings.LastIndexByte(typed, '@'); at >= 0 {
+		local := typed[:at]
+		local = local[strings.LastIndexAny(local, "<: ")+1:]
+		local = strings.Map(func(r rune) rune {
+			if unicode.IsLetter(r) || unicode.IsDigit(r) {
+				return unicode.ToLower(r)
+			}
+			return -1
+		}, norm.NFKC.String(local))
+		return local[max(0, len(local)-3):]
 	}
 	var digits [3]byte
 	for _, r := range typed {

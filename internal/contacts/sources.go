@@ -6,9 +6,12 @@ import (
 	"encoding/json"
 	"errors"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	_ "modernc.org/sqlite" // the driver
 
@@ -81,51 +84,41 @@ func read(ctx context.Context, path string, keep func(string) bool, visit func(e
 	}
 	defer func() { err = errors.Join(err, db.Close()) }()
 
-	var owner int64
-	var e entry
-	var owners []int64
-	typed := map[int64][]string{}
-	err = scan(ctx, db, `
-		SELECT ZOWNER, ZFULLNUMBER FROM ZABCDPHONENUMBER WHERE +ZOWNER NOTNULL AND +ZFULLNUMBER NOTNULL UNION ALL
-		SELECT ZOWNER, ZADDRESS FROM ZABCDEMAILADDRESS WHERE +ZOWNER NOTNULL AND +ZADDRESS NOTNULL`,
-		nil, []any{&owner, &e.typed}, func() {
-			if !keep(e.typed) {
-				return
-			}
-			if typed[owner] == nil {
-				owners = append(owners, owner)
-			}
-			typed[owner] = append(typed[owner], e.typed)
-		})
-	if err != nil || len(owners) == 0 {
+	// Thousands of rows cross the driver several times faster as one string.
+	var all string
+	err = db.QueryRowContext(ctx, `SELECT concat_ws(char(30),
+		(SELECT group_concat(ZOWNER || ' ' || ZFULLNUMBER, char(30)) FROM ZABCDPHONENUMBER),
+		(SELECT group_concat(ZOWNER || ' ' || ZADDRESS, char(30)) FROM ZABCDEMAILADDRESS))`).Scan(&all)
+	typed := map[string][]string{}
+	for line := range strings.SplitSeq(all, "\x1e") {
+		if owner, value, ok := strings.Cut(line, " "); ok && keep(value) {
+			typed[owner] = append(typed[owner], value)
+		}
+	}
+	if err != nil || len(typed) == 0 {
 		return err
 	}
-	list, err := json.Marshal(owners)
+	owners, err := json.Marshal(slices.Collect(maps.Keys(typed)))
 	if err != nil {
 		return err
 	}
-	return scan(ctx, db, `
-		SELECT Z_PK, concat_ws(' ', ZFIRSTNAME, ZLASTNAME), coalesce(ZNICKNAME, ''), coalesce(ZORGANIZATION, '')
-		FROM json_each(?) CROSS JOIN ZABCDRECORD ON Z_PK = value
-		WHERE +Z_ENT IN (SELECT Z_ENT FROM Z_PRIMARYKEY WHERE Z_NAME IN ('ABCDContact', 'ABCDSubscribedContact'))`,
-		[]any{string(list)}, []any{&owner, &e.person, &e.nickname, &e.organization}, func() {
-			for _, e.typed = range typed[owner] {
-				visit(e)
-			}
-		})
-}
-
-func scan(ctx context.Context, db *sql.DB, query string, args, into []any, visit func()) error {
-	rows, err := db.QueryContext(ctx, query, args...)
+	rows, err := db.QueryContext(ctx, `
+		SELECT value, concat_ws(' ', ZFIRSTNAME, ZLASTNAME), ifnull(ZNICKNAME, ''), ifnull(ZORGANIZATION, '')
+		FROM json_each(?) CROSS JOIN ZABCDRECORD ON Z_PK = CAST(value AS INTEGER)
+		WHERE +Z_ENT IN (SELECT Z_ENT FROM Z_PRIMARYKEY WHERE Z_NAME IN ('ABCDContact', 'ABCDSubscribedContact'))`, string(owners))
 	if err != nil {
 		return err
 	}
 	defer rows.Close()
 	for rows.Next() {
-		if err := rows.Scan(into...); err != nil {
+		var owner string
+		var e entry
+		if err := rows.Scan(&owner, &e.person, &e.nickname, &e.organization); err != nil {
 			return err
 		}
-		visit()
+		for _, e.typed = range typed[owner] {
+			visit(e)
+		}
 	}
 	return rows.Err()
 }
