@@ -63,7 +63,8 @@ func (a *Account) grants(ctx context.Context, q querier) ([]Grant, error) {
 		if err := rows.Scan(&body); err != nil {
 			return g, err
 		}
-		return g, json.Unmarshal(body, &g)
+		err = json.Unmarshal(body, &g)
+		return g, err
 	}, `SELECT body FROM grants WHERE account_id = $1`, a.id)
 	slices.SortFunc(all, func(a, b Grant) int { return a.CreatedAt.Compare(b.CreatedAt) })
 	return slices.DeleteFunc(all, func(g Grant) bool { return !g.Expires.IsZero() && !a.hub.Now().Before(g.Expires) }), err

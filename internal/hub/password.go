@@ -158,9 +158,17 @@ func (a *Account) guess(ctx context.Context, door, what string, check func() (bo
 	return fault.Unauthorized.Errorf("wrong %s", what)
 }
 
-func newPasswordHash(password string) (string, error) {
+// CheckPassword refuses a password that cannot be set.
+func CheckPassword(password string) error {
 	if n := utf8.RuneCountInString(password); n < minPassword || n > maxPassword {
-		return "", fault.Invalid.Errorf("a password has %d to %d characters", minPassword, maxPassword)
+		return fault.Invalid.Errorf("a password has %d to %d characters", minPassword, maxPassword)
+	}
+	return nil
+}
+
+func newPasswordHash(password string) (string, error) {
+	if err := CheckPassword(password); err != nil {
+		return "", err
 	}
 	return passwordHash(password, []byte(rand.Text()), argonMemoryKiB, argonPasses), nil
 }

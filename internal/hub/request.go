@@ -148,7 +148,8 @@ func (a *Account) requests(ctx context.Context, q querier, where string, args ..
 		if result != "" {
 			r.Result = json.RawMessage(result)
 		}
-		return r, errors.Join(json.Unmarshal([]byte(card), &r.Card), json.Unmarshal([]byte(draft), &r.Card.Draft))
+		err = errors.Join(json.Unmarshal([]byte(card), &r.Card), json.Unmarshal([]byte(draft), &r.Card.Draft))
+		return r, err
 	}, `SELECT r.id, r.agent, r.kind, r.channel, r.hash, r.input_hash, r.payload_ref, r.card, coalesce(d.body, '{}'), r.status,
 			r.created_at, r.expires_at, r.decided_by, r.grant_id, r.note, r.result, r.error, r.error_kind, a.link_key
 		FROM requests r JOIN accounts a ON a.id = r.account_id

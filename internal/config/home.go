@@ -1,0 +1,175 @@
+package config
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+
+	"github.com/gofrs/flock"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"github.com/whogoes/whogoes/internal/fault"
+)
+
+// Home is a state folder.
+type Home struct {
+	Dir string
+
+	mu     sync.Mutex
+	raw    []byte
+	parsed *Config
+}
+
+// FindHome returns $WHOGOES_HOME, or ~/.whogoes.
+func FindHome() (*Home, error) {
+	dir := os.Getenv("WHOGOES_HOME")
+	if dir == "" {
+		user, err := os.UserHomeDir()
+		if err != nil {
+			return nil, fault.Config.Errorf("cannot find your home folder (%w); set WHOGOES_HOME", err)
+		}
+		dir = filepath.Join(user, ".whogoes")
+	}
+	dir, err := filepath.Abs(dir)
+	return &Home{Dir: dir}, err
+}
+
+// Path returns a path in the folder.
+func (h *Home) Path(elem ...string) string { return filepath.Join(h.Dir, filepath.Join(elem...)) }
+
+// ConfigPath returns the path of the settings.
+func (h *Home) ConfigPath() string { return h.Path("config.json") }
+
+// ErrNotSetUp means that the folder has no settings yet.
+var ErrNotSetUp = fault.Config.Errorf("whogoes is not set up; run `whogoes init`, or on an agent's machine `whogoes init-agent`")
+
+// Load returns the settings as they are on disk now, so that a revoked token
+// fails at its next call. Callers share the result and must not change it.
+func (h *Home) Load() (*Config, error) {
+	raw, err := os.ReadFile(h.ConfigPath())
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrNotSetUp
+	} else if err != nil {
+		return nil, fault.Config.Errorf("cannot read the settings: %w", err)
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.parsed == nil || !bytes.Equal(raw, h.raw) {
+		parsed, err := h.parse(raw)
+		if err != nil {
+			return nil, err
+		}
+		h.raw, h.parsed = raw, parsed
+	}
+	return h.parsed, nil
+}
+
+func (h *Home) parse(raw []byte) (*Config, error) {
+	var c Config
+	err := DecodeJSON(raw, &c)
+	if err == nil {
+		err = c.normalize()
+	}
+	if err != nil {
+		return nil, fault.Config.Errorf("%s: %w; correct it there", h.ConfigPath(), err)
+	}
+	return &c, nil
+}
+
+// Update changes the settings, creating the folder if need be. If change fails
+// or leaves them wrong, nothing is written.
+func (h *Home) Update(change func(*Config) error) (err error) {
+	if err := h.Create(); err != nil {
+		return err
+	}
+	lock := flock.New(h.Path("config.lock"))
+	if err := lock.Lock(); err != nil {
+		return fault.Config.Errorf("cannot lock the settings: %w", err)
+	}
+	defer func() { err = errors.Join(err, lock.Unlock()) }()
+
+	// A Home of its own gives a copy that no reader shares.
+	c, err := (&Home{Dir: h.Dir}).Load()
+	if errors.Is(err, ErrNotSetUp) {
+		c = &Config{Region: "US"}
+	} else if err != nil {
+		return err
+	}
+	if err := change(c); err != nil {
+		return err
+	}
+	if err := c.Check(); err != nil {
+		return err
+	}
+	raw, err := json.MarshalIndent(c, "", "  ")
+	if err != nil {
+		return err
+	}
+	return WriteFile(h.ConfigPath(), append(raw, '\n'), 0o600)
+}
+
+// Create makes the folder, private to its user.
+func (h *Home) Create() error {
+	if err := errors.Join(os.MkdirAll(h.Dir, 0o700), os.Chmod(h.Dir, 0o700)); err != nil {
+		return fault.Config.Errorf("cannot make the state folder: %w", err)
+	}
+	return nil
+}
+
+// WriteFile replaces a file whole or not at all, even across a power cut.
+func WriteFile(path string, data []byte, mode fs.FileMode) error {
+	temp, err := os.CreateTemp(filepath.Dir(path), "."+filepath.Base(path)+"-*")
+	if err != nil {
+		return err
+	}
+	_, err = temp.Write(data)
+	if err = errors.Join(err, temp.Chmod(mode), temp.Sync(), temp.Close()); err == nil {
+		err = os.Rename(temp.Name(), path)
+	}
+	if err != nil {
+		return errors.Join(err, os.Remove(temp.Name()))
+	}
+	return nil
+}
+
+// Text returns a file's bytes as UTF-8, whatever byte-order mark an editor gave it.
+func Text(raw []byte) ([]byte, error) {
+	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
+	return text, err
+}
+
+// DecodeJSON reads one JSON value strictly. Its error names the key or the line.
+func DecodeJSON(raw []byte, into any) error {
+	raw, err := Text(raw)
+	if err != nil {
+		return err
+	}
+	decoder := json.NewDecoder(bytes.NewReader(raw))
+	decoder.DisallowUnknownFields()
+	err = decoder.Decode(into)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(raw[:syntax.Offset], []byte("\n")), err)
+	}
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		if wrong.Field == "" {
+			return errors.New("it must be a JSON object")
+		}
+		return fmt.Errorf("%s: a JSON %s is the wrong type here", wrong.Field, wrong.Value)
+	}
+	switch {
+	case err == nil && len(bytes.TrimSpace(raw[decoder.InputOffset():])) > 0:
+		return errors.New("something follows the end of the JSON")
+	case err == nil:
+		return nil
+	case strings.HasSuffix(err.Error(), "EOF"):
+		return errors.New("the JSON is empty or ends too soon")
+	}
+	return errors.New(strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
+}

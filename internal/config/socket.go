@@ -1,0 +1,41 @@
+package config
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/whogoes/whogoes/internal/fault"
+)
+
+const (
+	socketFile = "gate.sock"
+	// socketLink points to the socket's folder when the state folder's path is too long.
+	socketLink = "socket-dir"
+	// maxSocketPath is what fits in a socket address on macOS; other systems take more.
+	maxSocketPath = 103
+)
+
+// Socket returns the path of the service's Unix socket.
+func (h *Home) Socket() string {
+	if dir, err := os.Readlink(h.Path(socketLink)); err == nil {
+		return filepath.Join(dir, socketFile)
+	}
+	return h.Path(socketFile)
+}
+
+// PlaceSocket clears the way for a new socket, and returns its path. The caller
+// must be the folder's only server.
+func (h *Home) PlaceSocket() (string, error) {
+	err := errors.Join(os.RemoveAll(h.Socket()), os.RemoveAll(h.Path(socketLink)))
+	if err == nil && len(h.Path(socketFile)) > maxSocketPath {
+		var dir string
+		if dir, err = os.MkdirTemp("/tmp", "whogoes-"); err == nil {
+			err = os.Symlink(dir, h.Path(socketLink))
+		}
+	}
+	if err != nil {
+		return "", fault.Config.Errorf("cannot place the service's socket: %w", err)
+	}
+	return h.Socket(), nil
+}
