@@ -1,0 +1,96 @@
+package gate
+
+import (
+	"context"
+	"strings"
+
+	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/hub"
+)
+
+const (
+	maxSearchBytes = 512
+	// searchBatch is how many candidates are held at once.
+	searchBatch = 32
+)
+
+// SearchQuery looks for words in readable conversations.
+type SearchQuery struct {
+	Words   string `json:"words" jsonschema:"every word must occur, in any case and order"`
+	Channel string `json:"channel,omitempty"`
+	Sender  string `json:"sender,omitempty" jsonschema:"look in this conversation only"`
+	Since   Span   `json:"since,omitempty" jsonschema:"how far back: minutes, or 2h, 3d; by default all history"`
+	Limit   int    `json:"limit,omitempty" jsonschema:"100 by default, 500 at most"`
+	Before  string `json:"before,omitempty" jsonschema:"a message's id, to get matches before it"`
+}
+
+// Found is the messages that match, newest first.
+type Found struct {
+	Channel   string    `json:"channel"`
+	Messages  []Message `json:"messages"`
+	Truncated bool      `json:"truncated" jsonschema:"there are earlier matches; pass the last id as before"`
+}
+
+// Search matches only released, masked words, so that no result, and no lack of
+// one, says anything of the rest.
+func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found, error) {
+	v, err := g.view(ctx, caller, "search", config.Read, q.Channel)
+	if err != nil {
+		return Found{}, err
+	}
+	p, err := v.page(ctx, q.Since, 0, q.Limit, q.Before)
+	if err != nil {
+		return Found{}, err
+	}
+	if p.Words = strings.Fields(strings.ToLower(q.Words)); len(p.Words) == 0 || len(q.Words) > maxSearchBytes {
+		return Found{}, fault.Invalid.Errorf("give some words to search for, at most %d bytes", maxSearchBytes)
+	}
+	if q.Sender != "" {
+		if p.Chat, err = v.readable(ctx, q.Sender); err != nil {
+			return Found{}, err
+		}
+	}
+	// The words are left out of the trail: they may be a message's own.
+	if err := v.record(ctx, p.Chat, hub.Released, ""); err != nil {
+		return Found{}, err
+	}
+
+	found := Found{Channel: v.spec.ID, Messages: []Message{}}
+	var candidates []channel.Envelope
+	sift := func() error {
+		messages, err := v.open(ctx, candidates)
+		candidates = candidates[:0]
+		for _, m := range messages {
+			if containsAll(strings.ToLower(strings.Join(m.parts(), "\n")), p.Words) {
+				m.bound(0)
+				found.Messages = append(found.Messages, m.Message)
+			}
+		}
+		return err
+	}
+	for e, err := range v.ch.Envelopes(ctx, p.Query) {
+		if err != nil {
+			return Found{}, err
+		}
+		if !v.set.Judge(e).Released {
+			continue
+		}
+		if candidates = append(candidates, e); len(candidates) == min(searchBatch, p.limit+1-len(found.Messages)) {
+			if err := sift(); err != nil {
+				return Found{}, err
+			}
+			if len(found.Messages) > p.limit {
+				break
+			}
+		}
+	}
+	if err := sift(); err != nil {
+		return Found{}, err
+	}
+	if len(found.Messages) > p.limit {
+		found.Messages, found.Truncated = found.Messages[:p.limit], true
+	}
+	return found, nil
+}
