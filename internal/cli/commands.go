@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whogoes/whogoes/internal/version"
+)
+
+func (s *session) agentCommands() []*cobra.Command {
+	return slices.Concat([]*cobra.Command{
+		s.listNew(false), s.read(), s.search(), s.brief(), s.chats(), s.message(), s.attachment(),
+		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.requests(), s.whoami(),
+	}, s.snaziCommands())
+}
+
+func (s *session) ownerCommands() []*cobra.Command {
+	return []*cobra.Command{
+		s.allow(), s.block(), s.remove(), s.rules(), s.approve(), s.deny(), s.audit(), s.pause(), s.resume(),
+	}
+}
+
+func (s *session) setUpCommands() []*cobra.Command {
+	return []*cobra.Command{
+		s.init(), s.channels(), s.agents(), s.notify(), s.setPassword(), s.serve(), s.version(),
+	}
+}
+
+func (s *session) version() *cobra.Command {
+	return s.command("version", "Print the version", cobra.NoArgs, func(context.Context, []string) error {
+		if s.forceJSON {
+			return s.printJSON(map[string]string{"version": version.String()})
+		}
+		_, err := fmt.Fprintln(s.stdout, "whogoes", version.String())
+		return err
+	}, "version")
+}

@@ -1,0 +1,187 @@
+package cli
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
+	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/owner"
+)
+
+// initialised is init's answer, with snazi's fields.
+type initialised struct {
+	owner.Configured
+	Role   string  `json:"role"`
+	APIURL *string `json:"apiUrl"`
+	APIKey *string `json:"apiKey"`
+	// Password is there only if we made it up.
+	Password     string   `json:"password,omitempty"`
+	RecoveryCode string   `json:"recovery_code,omitempty"`
+	Warnings     []string `json:"warnings,omitempty"`
+	NextSteps    []string `json:"next_steps"`
+}
+
+func (s *session) init() *cobra.Command {
+	var settings owner.Settings
+	var me addressList
+	var region, zone string
+	var contacts pathFlag
+	var yes, noService bool
+	var cmd *cobra.Command
+	cmd = s.command("init", "Set the owner's password and the basic settings", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		settings.Region, settings.TimeZone = given(cmd, "region", region), given(cmd, "time-zone", zone)
+		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
+		settings.ContactsDir = given(cmd, "contacts", string(contacts))
+		done, err := s.setUp(ctx, settings, yes)
+		if err != nil {
+			return err
+		}
+		if noService {
+			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
+		}
+		return s.show(done, func(p *page) { p.initialised(done) })
+	}, "init", "init --yes --region GB --me +447700900123")
+	flags := cmd.Flags()
+	flags.BoolVarP(&yes, "yes", "y", false, "ask nothing; without --password-stdin, make a password and print it once")
+	flags.StringVar(&region, "region", "", "the two-letter `code` for numbers without a country code (default: from your locale)")
+	flags.Var(&me, "me", "your own phone numbers and email addresses")
+	flags.StringSliceVar(&settings.Channels, "channel", nil, "add channels of these `types` (default: imessage, if you have Messages)")
+	flags.Var(&contacts, "contacts", "the AddressBook folder (default: your own)")
+	flags.StringVar(&zone, "time-zone", "", "the `zone` for calendar events (default: this machine's)")
+	flags.BoolVar(&noService, "no-service", false, "on macOS, run everything in the calling terminal, which lets an agent there read Messages directly")
+	flags.Bool("force", false, "changes nothing: init never drops a setting")
+	flags.Lookup("force").Hidden = true
+	return cmd
+}
+
+func (s *session) setUp(ctx context.Context, settings owner.Settings, yes bool) (done initialised, err error) {
+	home, err := s.findHome()
+	if err != nil {
+		return done, err
+	}
+	cfg, err := home.Load()
+	if err != nil && !notSetUp(err) {
+		return done, err
+	}
+	hasOwner, err := app.HasOwner(ctx, home)
+	switch {
+	case err != nil:
+	case !hasOwner && (cfg == nil || cfg.Remote.Socket == ""):
+		done.Password, done.RecoveryCode, err = s.firstSetUp(ctx, settings, yes)
+	case cfg == nil:
+		// The rules outlived the settings, so the password still guards them.
+		err = home.Update(func(*config.Config) error { return nil })
+	}
+	if err != nil {
+		return done, err
+	}
+	if done.Configured, err = callOwner(ctx, s, api.Configure, settings); err != nil && done.RecoveryCode != "" {
+		// The secrets are shown once, whatever else went wrong.
+		done.OK, done.ConfigPath, done.Warnings = true, home.ConfigPath(), []string{err.Error()}
+	} else if err != nil {
+		return done, err
+	}
+	if len(done.Me) == 0 && s.interactive() && !yes {
+		if err := s.confirmMe(ctx, &done.Configured); err != nil {
+			done.Warnings = append(done.Warnings, err.Error())
+		}
+	}
+	done.Role, done.NextSteps = "messages machine", nextSteps(done.Configured)
+	return done, nil
+}
+
+func (s *session) firstSetUp(ctx context.Context, settings owner.Settings, yes bool) (madeUp, recovery string, err error) {
+	switch {
+	case s.passwordStdin, s.interactive() && !yes:
+		s.password, err = s.newPassword()
+	case yes:
+		madeUp = strings.ToLower(rand.Text())
+		s.password = madeUp
+	default:
+		err = fault.Invalid.Errorf("there is no terminal to ask for a password on; add --password-stdin, or --yes to have one made")
+	}
+	if err != nil {
+		return "", "", err
+	}
+	if settings.Region == nil {
+		settings.Region = localeRegion()
+	}
+	if len(settings.Channels) == 0 && app.HasMessages() {
+		settings.Channels = []string{config.IMessage}
+	}
+	recovery, err = app.Init(ctx, s.home, s.password, settings)
+	return madeUp, recovery, err
+}
+
+// localeRegion reads the GB of en_GB.UTF-8.
+func localeRegion() *string {
+	for _, name := range []string{"LC_ALL", "LC_TELEPHONE", "LANG"} {
+		if _, rest, _ := strings.Cut(os.Getenv(name), "_"); len(rest) >= 2 && address.KnownRegion(rest[:2]) {
+			return new(rest[:2])
+		}
+	}
+	return nil
+}
+
+// confirmMe asks about each address that Messages has sent from.
+func (s *session) confirmMe(ctx context.Context, done *owner.Configured) error {
+	var mine []string
+	for _, a := range done.ProposedMe {
+		yes, err := s.confirm(fmt.Sprintf("Is %s your own address? Agents may always write to it.", a), true)
+		if err != nil {
+			return err
+		}
+		if yes {
+			mine = append(mine, string(a))
+		}
+	}
+	if done.ProposedMe = nil; len(mine) == 0 {
+		return nil
+	}
+	updated, err := callOwner(ctx, s, api.Configure, owner.Settings{Me: &mine})
+	if err == nil {
+		done.Me = updated.Me
+	}
+	return err
+}
+
+func nextSteps(done owner.Configured) (steps []string) {
+	if len(done.Channels) == 0 {
+		steps = append(steps, "Add an account: whogoes channels add imessage")
+	}
+	return append(steps, "Run the gate in the background: whogoes start", "Sign your phone in: whogoes pair", "Check everything: whogoes doctor")
+}
+
+func (p *page) initialised(done initialised) {
+	p.line("Settings are in %s. Numbers without a country code are read as %s.", done.ConfigPath, done.Region)
+	if done.Password != "" {
+		p.line("\nYour password, shown only now:\n\n  %s", done.Password)
+	}
+	if done.RecoveryCode != "" {
+		p.recoveryCode(done.RecoveryCode)
+	}
+	p.proposeMe(done.ProposedMe)
+	for _, warning := range done.Warnings {
+		p.line("\nWarning: %s", warning)
+	}
+	p.line("\nNext:\n  %s", strings.Join(done.NextSteps, "\n  "))
+}
+
+func (p *page) recoveryCode(code string) {
+	p.line("\nYour recovery code, shown only now. It resets the password, so keep it where no agent can read it:\n\n  %s", code)
+}
+
+func (p *page) proposeMe(proposed []address.Address) {
+	if len(proposed) > 0 {
+		p.line("\nThese look like your own addresses: %s\nTo confirm them, list all of yours in `whogoes init --me A,B`.", strings.Trim(fmt.Sprint(proposed), "[]"))
+	}
+}
