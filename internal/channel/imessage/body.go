@@ -20,7 +20,7 @@ type body struct {
 	thread       string   // the GUID that it replies to
 	poll         *pollItem
 	targets      []string // the ways in which a reaction can name it
-	maybePreview bool     // a link preview follows shortly in its chat
+	maybePreview bool     // a link preview follows shortly, in some chat
 }
 
 // stored is a row's content as the database has it.
@@ -58,10 +58,8 @@ func (db *database) bodies(ctx context.Context, rows []*row) ([]*body, error) {
 		iif(`+isLink+` OR `+isPoll+`, m.payload_data, NULL),
 		(`+edited+`) + 2 * (ifnull(`+db.column("date_retracted")+`, 0) <> 0) + 4 * (m.is_empty IS 1) + 8 * (m.cache_has_attachments IS 1)
 		+ 16 * (m.balloon_bundle_id NOTNULL) + 32 * (`+isPoll+`) + 64 * EXISTS (
-			SELECT 1 FROM chat_message_join j CROSS JOIN chat_message_join later ON later.chat_id = j.chat_id
-			CROSS JOIN message m ON m.ROWID = later.message_id
-			WHERE j.message_id = list.value AND later.message_id <> j.message_id
-			AND later.message_date BETWEEN j.message_date AND j.message_date + ?2 AND `+isLink+`)
+			SELECT 1 FROM message later WHERE later.date BETWEEN m.date AND m.date + ?2 AND later.ROWID <> m.ROWID
+			AND later.balloon_bundle_id = '`+linkBalloon+`')
 		FROM json_each(?1) list CROSS JOIN message m ON m.ROWID = list.value`,
 		[]any{jsonList(ids), int64(namedPreviewGap)},
 		[]any{&i, &s.guid, &s.text, &s.subject, &s.thread, &s.attributed, &s.summary, &s.payload, &s.flags},

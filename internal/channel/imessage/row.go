@@ -39,7 +39,9 @@ const (
 	groupStyle  = 43
 	directStyle = 45
 
-	isLink = `m.balloon_bundle_id IS 'com.apple.messages.URLBalloonProvider'`
+	linkBalloon = "com.apple.messages.URLBalloonProvider"
+
+	isLink = `m.balloon_bundle_id IS '` + linkBalloon + `'`
 	isPoll = `ifnull(m.balloon_bundle_id, '') GLOB '*com.apple.messages.Polls'`
 
 	// Throughout, CROSS JOIN fixes the order of the tables, and a unary + keeps
@@ -54,7 +56,8 @@ const (
 	byChat = `chat c CROSS JOIN chat_message_join j ON j.chat_id = c.ROWID CROSS JOIN message m ON m.ROWID = j.message_id`
 )
 
-// selectRows builds the query for rows. It leaves out junk and what waits to be sent.
+// selectRows builds the query for rows. It leaves out junk and what waits to be
+// sent in an ON clause, which SQLite tests after the caller's conditions.
 func (db *database) selectRows(from, where string) string {
 	date, scheduled := "m.date", ""
 	if from == byChat {
@@ -69,8 +72,8 @@ func (db *database) selectRows(from, where string) string {
 		+ 16 * (c.chat_identifier COLLATE NOCASE IN (m.destination_caller_id, substr(m.account, 3)) IS 1)
 		+ 32 * ifnull(m.associated_message_type, 0),
 		ifnull(iif(` + isLink + `, m.reply_to_guid, m.associated_message_guid), '')
-		FROM ` + from + ` LEFT JOIN handle h ON h.ROWID = m.handle_id
-		WHERE ` + visibleChat + ` AND m.is_spam IS NOT 1` + scheduled + ` AND ` + where
+		FROM ` + from + ` AND ` + visibleChat + ` AND m.is_spam IS NOT 1` + scheduled + `
+		LEFT JOIN handle h ON h.ROWID = m.handle_id WHERE ` + where
 }
 
 const (

@@ -19,8 +19,10 @@ import (
 
 // mayMatch runs inside SQLite, so that only likely rows pay for joins and for
 // the trip through the driver. A preview is enough with one of the words, since
-// the others may be in its text; a poll's options are in later rows.
-const mayMatch = `(has_words(?4, m.attributedBody, m.text, m.subject)
+// the others may be in its text; a poll's options are in later rows. SQLite tests
+// a condition with a subquery last, so the first line rejects plain rows early.
+const mayMatch = `(has_words(?4, m.attributedBody, m.text, m.subject) OR +m.cache_has_attachments OR m.balloon_bundle_id NOTNULL)
+	AND (has_words(?4, m.attributedBody, m.text, m.subject)
 	OR +m.cache_has_attachments AND has_words(?4, m.attributedBody, m.text, m.subject, m.attributedBody,
 		(SELECT unhex(group_concat(hex(a.transfer_name) || hex(iif(m.is_audio_message, a.user_info, NULL)), '20'))
 		FROM message_attachment_join ma CROSS JOIN attachment a ON a.ROWID = ma.attachment_id WHERE ma.message_id = m.ROWID))
