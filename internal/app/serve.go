@@ -66,8 +66,6 @@ func (a *App) Serve(ctx context.Context, where config.Serve, ready func(Listenin
 	return group.Wait()
 }
 
-func (a *App) networkHandler() http.Handler { return a.API.Network() }
-
 func listenTCP(bind netip.Addr, where config.Serve) (listeners []net.Listener, _ error) {
 	var secure *tls.Config
 	if where.TLSCert != "" || where.TLSKey != "" {

@@ -14,7 +14,7 @@ func (s *session) agentCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		s.listNew(false), s.read(), s.search(), s.brief(), s.chats(), s.message(), s.attachment(),
 		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.requests(), s.whoami(),
-	}, s.snaziCommands())
+	}, s.mcpCommands(), s.snaziCommands())
 }
 
 func (s *session) ownerCommands() []*cobra.Command {
@@ -24,9 +24,9 @@ func (s *session) ownerCommands() []*cobra.Command {
 }
 
 func (s *session) setUpCommands() []*cobra.Command {
-	return []*cobra.Command{
-		s.init(), s.channels(), s.agents(), s.notify(), s.setPassword(), s.serve(), s.version(),
-	}
+	return slices.Concat([]*cobra.Command{
+		s.init(), s.channels(), s.agents(), s.notify(), s.setPassword(), s.serve(),
+	}, s.pageCommands(), s.serviceCommands(), s.connectCommands(), []*cobra.Command{s.version()})
 }
 
 func (s *session) version() *cobra.Command {

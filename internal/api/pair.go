@@ -1,0 +1,3 @@
+package api
+
+func pairingRoutes() []Route { return nil }

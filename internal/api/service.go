@@ -1,0 +1,3 @@
+package api
+
+func serviceRoutes() []Route { return nil }
