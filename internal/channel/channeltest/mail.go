@@ -2,7 +2,9 @@ package channeltest
 
 import (
 	"bytes"
+	"encoding/json"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -14,6 +16,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // MailHarness is one empty mailbox of fakemail.Owner.
@@ -53,7 +56,7 @@ func RunMail(t *testing.T, start func(*testing.T) MailHarness) {
 	Run(t, func(t *testing.T) Harness { return start(t).plain() })
 	for name, check := range map[string]func(mailAccount){
 		"Authors": authors, "Recipients": recipients, "NothingStored": nothingStored, "BrokenMail": brokenMail, "Managing": managing,
-		"Sending": sending, "Replying": replying, "Forwarding": forwarding, "Drafting": drafting, "BadDrafts": badDrafts,
+		"Sending": sending, "Replying": replying, "Forwarding": forwarding, "Drafting": drafting, "BadDrafts": badDrafts, "RealMail": realMail,
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := start(t)
@@ -142,6 +145,41 @@ func brokenMail(a mailAccount) {
 	all := a.read(a.list(channel.Query{})...)
 	if len(all) != 2 || strings.TrimSpace(all[0].Text) != "whole" || !all[1].Unreadable {
 		a.Errorf("got %+v", all)
+	}
+}
+
+func realMail(a mailAccount) {
+	dir := testenv.Shared(a, "data/mail/eml")
+	data, err := os.ReadFile(filepath.Join(dir, "expected.json"))
+	a.must(err)
+	var expected map[string]struct {
+		From    []string `json:"from_addresses"`
+		Subject string
+		Snippet string `json:"body_snippet"`
+	}
+	a.must(json.Unmarshal(data, &expected))
+	names := slices.Sorted(maps.Keys(expected))
+	for i, name := range names {
+		raw, err := os.ReadFile(filepath.Join(dir, name))
+		a.must(err)
+		if bytes.HasPrefix(raw, []byte("From ")) {
+			_, raw, _ = bytes.Cut(raw, []byte("\n")) // an mbox line, which no server sends
+		}
+		a.mail.Deliver(raw, a.ago(i+1), fakemail.Pass)
+	}
+	all := a.list(channel.Query{})
+	if len(all) != len(names) {
+		a.Fatalf("listed %d of %d", len(all), len(names))
+	}
+	squeezed := func(s string) string { return strings.Join(strings.Fields(s), " ") }
+	for i, c := range a.read(all...) {
+		want := expected[names[i]]
+		if single := len(want.From) == 1 && strings.Contains(want.From[0], "@"); !single && all[i].Trust != channel.Failed || single && all[i].Author != address.FromProvider(want.From[0], "") {
+			a.Errorf("%s is from %q, but got %+v", names[i], want.From, all[i])
+		}
+		if c.Subject != squeezed(want.Subject) || !strings.Contains(squeezed(c.Text), squeezed(want.Snippet)) {
+			a.Errorf("%s: got %q and %.80q, want %+v", names[i], c.Subject, c.Text, want)
+		}
 	}
 }
 

@@ -17,7 +17,6 @@ const (
 
 // Login is how a provider's OAuth behaves.
 type Login struct {
-	// AuthPath and TokenPath are patterns of http.ServeMux.
 	AuthPath, TokenPath string
 	// NeedsSecret refuses a client that sends no secret.
 	NeedsSecret bool

@@ -16,10 +16,10 @@ type Server struct {
 	// URL is the base of every endpoint.
 	URL string
 
-	api   http.Handler
 	login Login
 
 	mu      sync.Mutex
+	api     http.Handler
 	calls   []string
 	latency time.Duration
 	traps   []trap
@@ -46,8 +46,8 @@ func Start(tb testing.TB, login Login, api http.Handler) *Server {
 
 func (s *Server) call(w http.ResponseWriter, r *http.Request) {
 	line := r.Method + " " + r.URL.RequestURI()
-	answer := s.api.ServeHTTP
 	s.mu.Lock()
+	answer := s.api.ServeHTTP
 	s.calls = append(s.calls, line)
 	if i := slices.IndexFunc(s.traps, func(t trap) bool { return strings.Contains(line, t.match) }); i >= 0 {
 		answer = s.traps[i].answer
@@ -86,7 +86,10 @@ func (s *Server) Intercept(match string, answer http.HandlerFunc) {
 // HangUp carries out the next matching call, and drops the connection unanswered.
 func (s *Server) HangUp(match string) {
 	s.Intercept(match, func(_ http.ResponseWriter, r *http.Request) {
-		s.api.ServeHTTP(httptest.NewRecorder(), r)
+		s.mu.Lock()
+		api := s.api
+		s.mu.Unlock()
+		api.ServeHTTP(httptest.NewRecorder(), r)
 		panic(http.ErrAbortHandler)
 	})
 }
