@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"database/sql/driver"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -20,6 +21,12 @@ import (
 const (
 	maxConnections = 4
 	maxRemembered  = 1 << 13
+
+	// A command reads most pages once, and fresh memory costs it more than reading
+	// again does. A channel that outlives shortLife calls gets a cache worth keeping.
+	shortLife  = 64
+	smallCache = 48 // pages
+	largeCache = 500
 )
 
 // database is one opening of the file, with all that was learnt from it. No
@@ -59,16 +66,24 @@ func (c *Channel) acquire(ctx context.Context) (*database, error) {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if db := c.current; db == nil || !os.SameFile(db.file, file) || !db.file.ModTime().Equal(file.ModTime()) || db.file.Size() != file.Size() {
+	cache := smallCache
+	if c.calls++; c.calls >= shortLife {
+		cache = largeCache
+	}
+	if c.current == nil || !unchanged(c.current.file, file) || c.calls == shortLife {
 		if err := c.retire(); err != nil {
 			return nil, err
 		}
-		if c.current, err = open(ctx, c.opts, file); err != nil {
+		if c.current, err = open(ctx, c.opts, file, cache); err != nil {
 			return nil, err
 		}
 	}
 	c.current.users.Add(1)
 	return c.current, nil
+}
+
+func unchanged(then, now fs.FileInfo) bool {
+	return os.SameFile(then, now) && then.ModTime().Equal(now.ModTime()) && then.Size() == now.Size()
 }
 
 func (c *Channel) retire() error {
@@ -87,12 +102,13 @@ func (db *database) release() error {
 	return db.pool.Close()
 }
 
-func open(ctx context.Context, opts Options, file fs.FileInfo) (*database, error) {
+func open(ctx context.Context, opts Options, file fs.FileInfo, cache int) (*database, error) {
 	if !file.Mode().IsRegular() {
 		return nil, errNotAFile
 	}
 	// Never immutable=1: it ignores the WAL, where the newest messages are.
-	db := &database{Options: opts, file: file, pool: sql.OpenDB(connector("file:" + url.PathEscape(opts.DB) + "?mode=ro&_pragma=busy_timeout(2000)"))}
+	name := fmt.Sprintf("file:%s?mode=ro&_pragma=busy_timeout(2000)&_pragma=cache_size(%d)", url.PathEscape(opts.DB), cache)
+	db := &database{Options: opts, file: file, pool: sql.OpenDB(connector(name))}
 	db.pool.SetMaxOpenConns(maxConnections)
 	db.pool.SetMaxIdleConns(maxConnections)
 	db.users.Store(1)

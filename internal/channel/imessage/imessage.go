@@ -39,6 +39,7 @@ type Channel struct {
 
 	mu      sync.Mutex
 	current *database
+	calls   int64
 }
 
 var _ interface {

@@ -48,6 +48,37 @@ const (
 
 // Decode reads a body. The text comes first, so damage after it costs only the runs.
 func Decode(data []byte) (Body, error) {
+	if text, ok := plain(data); ok {
+		return Body{Text: text, Runs: []Run{{Text: text}}}, nil
+	}
+	return parse(data)
+}
+
+// plain recognises the commonest body, one run with no attribute but part 0,
+// which saves building its twenty objects.
+func plain(data []byte) (string, bool) {
+	const (
+		firstRun = "\x86\x84\x02iI\x01"
+		closing  = "\x92\x84\x84\x84\x0cNSDictionary\x00\x94\x84\x01i\x01\x92\x84\x96\x96\x1d" + partKey +
+			"\x86\x92\x84\x84\x84\x08NSNumber\x00\x84\x84\x07NSValue\x00\x94\x84\x01*\x84\x99\x99\x00\x86\x86\x86"
+	)
+	rest, ok := bytes.CutPrefix(data, []byte(opening))
+	if !ok || !bytes.HasSuffix(rest, []byte(closing)) {
+		return "", false
+	}
+	d := decoder{data: rest}
+	text := d.counted()
+	if string(d.take(int64(len(firstRun)))) != firstRun {
+		return "", false
+	}
+	units := d.integer(d.byte(), false)
+	for _, r := range text {
+		units -= int64(utf16.RuneLen(r))
+	}
+	return text, units == 0 && len(d.data) == len(closing)
+}
+
+func parse(data []byte) (Body, error) {
 	d := decoder{data: data}
 	root := d.stream()
 	if root == nil || !strings.HasSuffix(root.class, "AttributedString") || len(root.values) == 0 {

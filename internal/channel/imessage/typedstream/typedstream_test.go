@@ -67,6 +67,9 @@ func TestEncodeWritesWhatMessagesWrote(t *testing.T) {
 	if got := Encode(Run{Text: "Haha yeah 😃"}); !bytes.Equal(got, want) {
 		t.Errorf("\n got %q\nwant %q", got, want)
 	}
+	if _, ok := plain(want); !ok {
+		t.Error("the shortcut misses an ordinary body")
+	}
 }
 
 func TestEveryWidthOfLength(t *testing.T) {
@@ -107,6 +110,9 @@ func FuzzDecode(f *testing.F) {
 		body, err := Decode(data)
 		if string(Text(data)) != body.Text || !bytes.Contains(data, []byte(body.Text)) {
 			t.Fatalf("Text gives %q, and Decode %q, %v", Text(data), body.Text, err)
+		}
+		if slow, _ := parse(data); !reflect.DeepEqual(slow, body) {
+			t.Fatalf("the shortcut gives %+v, and the parser %+v", body, slow)
 		}
 		if body.Runs == nil || strings.ToValidUTF8(body.Text, "") != body.Text {
 			return
