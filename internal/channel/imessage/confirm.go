@@ -5,6 +5,7 @@ import (
 	"context"
 	"path/filepath"
 	"strings"
+	"sync"
 	"time"
 
 	"golang.org/x/text/unicode/norm"
@@ -49,27 +50,23 @@ func (c *Channel) deliver(ctx context.Context, r route, p *piece) (string, error
 	}
 	asking, stop := context.WithCancel(ctx)
 	answer := make(chan error, 1)
-	go func() {
-		answer <- c.ask(asking, r, p)
-		close(answer)
-	}()
-	defer func() {
-		stop()
-		<-answer
-	}()
+	var running sync.WaitGroup
+	running.Go(func() { answer <- c.ask(asking, r, p) })
+	defer running.Wait()
+	defer stop()
 
 	timing := c.opts.Timing
 	ticker := time.NewTicker(pollInterval)
 	defer ticker.Stop()
 	var answered, sentAt time.Time
 	var state progress
-	for pending := answer; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		select {
-		case err := <-pending:
+		case err := <-answer:
 			if err != nil {
 				return "", err
 			}
-			pending, answered = nil, time.Now()
+			answered = time.Now()
 		case <-ticker.C:
 		}
 		latest, err := use(ctx, c, func(db *database) (progress, error) { return db.progress(ctx, mark, r, p) })
@@ -95,7 +92,7 @@ func (c *Channel) deliver(ctx context.Context, r route, p *piece) (string, error
 		if state.sent {
 			limit += timing.Settle
 		}
-		if pending == nil && time.Since(answered) > limit {
+		if !answered.IsZero() && time.Since(answered) > limit {
 			break
 		}
 	}

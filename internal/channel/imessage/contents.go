@@ -64,7 +64,7 @@ func (db *database) assemble(ctx context.Context, heads []*row) ([]*body, error)
 			if err != nil {
 				return nil, err
 			}
-			if !repeated && !(m.Unsent && m.isEmpty()) {
+			if gone := m.Unsent && m.isEmpty(); !repeated && !gone {
 				m.absorb(b)
 			}
 		}

@@ -23,7 +23,7 @@ func TestContract(t *testing.T) {
 					row.Files = append(row.Files, sim.File{Name: f.Name, Data: f.Data})
 				}
 				m.Add(row)
-				check(t, m.DB.Err())
+				check(t, m.Err())
 			},
 		}
 	})

@@ -88,7 +88,7 @@ func (db *database) walk(ctx context.Context, q channel.Query, page int, visit f
 		return err
 	}
 	wanted := func(r *row) bool {
-		return r.date >= since && r.compare(before) < 0 && !(q.Incoming && (r.sent || r.self)) && (q.Chat == "" || covers(q.Chat, r.chat))
+		return r.date >= since && r.compare(before) < 0 && (!q.Incoming || !r.sent && !r.self) && (q.Chat == "" || covers(q.Chat, r.chat))
 	}
 	if words != "" {
 		return db.search(ctx, cursors, func(r *row) bool { return !wanted(r) || visit(r) })

@@ -91,7 +91,7 @@ func notStranger(e channel.Envelope) bool {
 
 func (m mac) envelopes(q channel.Query) (all []channel.Envelope) {
 	m.Helper()
-	check(m.T, m.DB.Err())
+	check(m.T, m.Err())
 	for e, err := range m.ch.Envelopes(m.Context(), q) {
 		check(m.T, err)
 		all = append(all, e)
@@ -117,7 +117,7 @@ func (m mac) wantTexts(q channel.Query, want ...string) {
 
 func (m mac) content(row sim.Row) channel.Content {
 	m.Helper()
-	check(m.T, m.DB.Err())
+	check(m.T, m.Err())
 	e, err := m.ch.Envelope(m.Context(), row.GUID)
 	check(m.T, err)
 	contents, err := m.ch.Contents(m.Context(), []channel.Envelope{e}, notStranger)

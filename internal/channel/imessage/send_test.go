@@ -29,7 +29,7 @@ func newSender(t *testing.T, schema string, b sim.Behaviour) mac {
 	m := newMac(t, schema)
 	m.Add(sim.Message{From: ann, Text: "hello", At: at(0)})
 	m.Add(sim.Message{From: bob, Group: club, Text: "hello", At: at(1)})
-	check(t, m.DB.Err())
+	check(t, m.Err())
 	osascript, err := sim.Install(m.Path())
 	check(t, err)
 	check(t, sim.Behave(m.Path(), b))

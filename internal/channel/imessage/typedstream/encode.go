@@ -80,11 +80,12 @@ func (e *encoder) class(name string, version int) {
 	}
 	e.shared(name)
 	e.integer(version)
-	if name == "NSObject" {
+	switch name {
+	case "NSObject":
 		e.out = append(e.out, tagNil)
-	} else if name == "NSNumber" {
+	case "NSNumber":
 		e.class("NSValue", 0)
-	} else {
+	default:
 		e.class("NSObject", 0)
 	}
 }
