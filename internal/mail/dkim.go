@@ -68,7 +68,7 @@ func VerifyDKIM(ctx context.Context, raw io.Reader, lookup LookupTXT) (Verdict, 
 	}
 	v := Verdict{channel.Unverified, DoubtUnaligned}
 	if err != nil && !errors.Is(err, dkim.ErrTooManySignatures) {
-		return v, nil //nolint:nilerr // a message too malformed to check is unverified
+		return v, nil // a message too malformed to check is unverified
 	}
 	for _, s := range signatures {
 		switch {

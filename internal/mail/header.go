@@ -9,7 +9,6 @@ package mail
 
 import (
 	"bufio"
-	"bytes"
 	"errors"
 	"io"
 	"mime"
@@ -58,11 +57,11 @@ func ReadHeader(r *bufio.Reader) (Header, error) {
 		if size += len(line) + 1; size > maxHeader {
 			return nil, ErrHeaderTooLarge
 		}
-		if err != nil || !midLine && len(line) == 0 {
+		if errors.Is(err, io.EOF) || !midLine && len(line) == 0 {
 			flush()
 			return h, nil
 		}
-		if !midLine && bytes.IndexAny(line[:1], " \t") < 0 {
+		if !midLine && line[0] != ' ' && line[0] != '\t' {
 			flush()
 		}
 		field, midLine = append(field, line...), more

@@ -55,7 +55,7 @@ func (w *walker) walk(get func(name string) string, body io.Reader, depth, choic
 		}
 		for parts := multipart.NewReader(body, params["boundary"]); ; {
 			p, err := parts.NextRawPart()
-			if err == io.EOF { //nolint:errorlint // a wrapped EOF means that the message is cut short
+			if err == io.EOF { // a wrapped EOF means that the message is cut short
 				return nil
 			} else if err != nil {
 				return err
