@@ -1,0 +1,373 @@
+package imap
+
+import (
+	"bytes"
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"encoding/base64"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/emersion/go-imap/v2"
+	"github.com/emersion/go-msgauth/dkim"
+
+	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/channel/channeltest"
+	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
+	"github.com/whogoes/whogoes/internal/channel/imap/imaptest"
+	"github.com/whogoes/whogoes/internal/fault"
+)
+
+const ann = "ann@example.org"
+
+func must[T any](v T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return v
+}
+
+func check(tb testing.TB, err error) {
+	tb.Helper()
+	if err != nil {
+		tb.Fatal(err)
+	}
+}
+
+// fixture is a new, empty account.
+type fixture struct {
+	testing.TB
+	*imaptest.Account
+	opts Options
+}
+
+func newFixture(tb testing.TB, servers *imaptest.Servers) *fixture {
+	user := strings.ToLower(rand.Text())
+	return &fixture{tb, servers.Account(tb, user), Options{
+		IMAP: servers.IMAP, SMTP: servers.SMTP, User: user, Trust: imaptest.AuthservID, Dir: tb.TempDir(),
+		Aliases:   []address.Address{fakemail.Owner, fakemail.Alias},
+		Password:  func() (string, error) { return imaptest.Password, nil },
+		LookupTXT: func(context.Context, string) ([]string, error) { return nil, &net.DNSError{IsNotFound: true} },
+	}}
+}
+
+func (f *fixture) open() *Channel {
+	c := must(New(f.opts))
+	f.Cleanup(func() { check(f, c.Close()) })
+	return c
+}
+
+func (f *fixture) receive(text string) {
+	f.Deliver(fakemail.Letter{From: ann, Text: text}.Bytes(), time.Now().Add(-time.Minute), fakemail.Pass)
+}
+
+func (f *fixture) list(c *Channel) []channel.Envelope {
+	f.Helper()
+	var all []channel.Envelope
+	for e, err := range c.Envelopes(f.Context(), channel.Query{Since: time.Now().Add(-time.Hour)}) {
+		check(f, err)
+		all = append(all, e)
+	}
+	return all
+}
+
+// wire records the IMAP commands of a channel, and can delay or drop its connection.
+type wire struct {
+	net.Conn
+	delay time.Duration
+	mu    sync.Mutex
+	sent  bytes.Buffer
+}
+
+func tap(c *Channel, delay time.Duration) *wire {
+	w, dial := &wire{delay: delay}, c.account.network.dial
+	c.account.network.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
+		conn, err := dial(ctx, network, address)
+		w.Conn = conn
+		return tapped{conn, w}, err
+	}
+	return w
+}
+
+type tapped struct {
+	net.Conn
+	w *wire
+}
+
+func (t tapped) Write(p []byte) (int, error) {
+	time.Sleep(t.w.delay)
+	t.w.mu.Lock()
+	t.w.sent.Write(p)
+	t.w.mu.Unlock()
+	return t.Conn.Write(p)
+}
+
+func (w *wire) take() (commands []string) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	defer w.sent.Reset()
+	return regexp.MustCompile(`(?m)^T\d+ .*`).FindAllString(w.sent.String(), -1)
+}
+
+func count(commands []string, word string) (n int) {
+	for _, command := range commands {
+		if strings.Contains(command, word) {
+			n++
+		}
+	}
+	return n
+}
+
+func TestDovecot(t *testing.T) {
+	t.Parallel()
+	servers := imaptest.Start(t)
+	t.Run("Contract", func(t *testing.T) {
+		channeltest.RunMail(t, func(t *testing.T) channeltest.MailHarness {
+			f := newFixture(t, servers)
+			return channeltest.MailHarness{
+				Open: func() channel.Channel { return must(New(f.opts)) }, Dir: f.opts.Dir,
+				Deliver: f.Deliver, AddSent: f.AddSent, Unread: f.Unread, Sent: f.Sent, Drafts: f.Drafts,
+			}
+		})
+	})
+	for name, test := range map[string]func(*fixture){
+		"CommandsPerListing": commandsPerListing, "OldIDsAreRefused": oldIDsAreRefused, "Folders": folders,
+		"DKIM": signatures, "Reconnects": reconnects, "WrongPassword": wrongPassword, "Moving": moving,
+		"SMTPFaults": smtpFaults, "FailedCopyIsStillSent": failedCopyIsStillSent, "TLS": privacy,
+	} {
+		t.Run(name, func(t *testing.T) { test(newFixture(t, servers)) })
+	}
+}
+
+func TestServerWithFewExtensions(t *testing.T) {
+	t.Parallel()
+	moving(newFixture(t, imaptest.Start(t, "imap_capability = IMAP4rev1 UIDPLUS")))
+}
+
+func commandsPerListing(f *fixture) {
+	for range pageSize + 1 {
+		f.receive("news")
+	}
+	c := f.open()
+	w := tap(c, 0)
+	if n, first := len(f.list(c)), w.take(); n != pageSize+1 || count(first, "BODY.PEEK[HEADER") != 2 || count(first, "FETCH") != 3 || count(first, "SELECT") > count(first, "UNSELECT") {
+		f.Errorf("%d envelopes took %q", n, first)
+	}
+	if n, again := len(f.list(c)), w.take(); n != pageSize+1 || len(again) > 3 {
+		f.Errorf("%d envelopes took %q", n, again)
+	}
+	f.receive("one more")
+	if n, more := len(f.list(c)), w.take(); n != pageSize+2 || len(more) > 3 {
+		f.Errorf("%d envelopes took %q", n, more)
+	}
+}
+
+func oldIDsAreRefused(f *fixture) {
+	fill := func(text string) {
+		check(f, f.Client.Create("Work", nil).Wait())
+		f.Append("Work", fakemail.Letter{From: ann, Text: text}.Bytes(), time.Now())
+	}
+	c := f.open()
+	fill("old")
+	old := f.list(c)[0]
+	check(f, f.Client.Rename("Work", imaptest.Trash+".Work", nil).Wait())
+	fill("new, under the same UID")
+	if _, err := c.Envelope(f.Context(), old.ID); fault.KindOf(err) != fault.NotFound {
+		f.Errorf("Envelope: %v", err)
+	}
+	if _, err := c.account.Raw(f.Context(), old.ID); fault.KindOf(err) != fault.NotFound {
+		f.Errorf("Raw: %v", err)
+	}
+	if n, err := c.Apply(f.Context(), channel.Delete, []string{old.ID}); n != 0 || fault.KindOf(err) != fault.NotFound {
+		f.Errorf("Apply changed %d: %v", n, err)
+	}
+	now := f.list(c)
+	if len(now) != 1 || now[0].ID == old.ID {
+		f.Fatalf("got %+v", now)
+	}
+	if _, err := c.Envelope(f.Context(), strings.TrimSuffix(now[0].ID, "1")+"0"); fault.KindOf(err) != fault.NotFound {
+		f.Errorf("UID 0: %v", err)
+	}
+}
+
+func folders(f *fixture) {
+	for _, unread := range []string{imaptest.Junk, imaptest.Trash, imaptest.Drafts} {
+		f.Append(unread, fakemail.Letter{From: ann}.Bytes(), time.Now())
+	}
+	for from, verdict := range map[string]string{"eve@example.net": "pass header.from=example.net", fakemail.Owner: "fail"} {
+		delivered := "Authentication-Results: " + imaptest.AuthservID + "; dmarc=" + verdict + "\r\n"
+		f.Append(imaptest.Sent, append([]byte(delivered), fakemail.Letter{From: from, To: ann}.Bytes()...), time.Now())
+	}
+	if all := f.list(f.open()); len(all) != 2 || all[0].FromMe || all[1].FromMe {
+		f.Errorf("got %+v", all)
+	}
+}
+
+func signatures(f *fixture) {
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	f.opts.Trust = ""
+	f.opts.LookupTXT = func(context.Context, string) ([]string, error) {
+		return []string{"v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key.Public().(ed25519.PublicKey))}, nil
+	}
+	letter := fakemail.Letter{From: ann, Text: "pay 10"}.Bytes()
+	var signed bytes.Buffer
+	check(f, dkim.Sign(&signed, bytes.NewReader(letter), &dkim.SignOptions{Domain: "example.org", Selector: "s", Signer: key}))
+	for i, raw := range [][]byte{signed.Bytes(), letter, bytes.Replace(signed.Bytes(), []byte("pay 10"), []byte("pay 99"), 1)} {
+		f.Deliver(raw, time.Now().Add(-time.Duration(i)*time.Minute), fakemail.Pass)
+	}
+	c := f.open()
+	w := tap(c, 0)
+	for _, downloads := range []int{2, 0} {
+		var got []channel.Trust
+		for e, err := range c.Envelopes(f.Context(), channel.Query{Chat: ann}) {
+			check(f, err)
+			got = append(got, e.Trust)
+		}
+		if n := count(w.take(), "BODY.PEEK[]"); n != downloads || !slices.Equal(got, []channel.Trust{channel.Verified, channel.Unverified, channel.Failed}) {
+			f.Errorf("got %v after %d downloads", got, n)
+		}
+	}
+}
+
+func reconnects(f *fixture) {
+	c := f.open()
+	w := tap(c, 0)
+	f.list(c)
+	check(f, w.Close())
+	f.receive("hello")
+	if len(f.list(c)) != 1 {
+		f.Error("the message was missed")
+	}
+}
+
+func wrongPassword(f *fixture) {
+	f.opts.Password = func() (string, error) { return "hunter2", nil }
+	if err := f.open().Probe(f.Context()); fault.KindOf(err) != fault.LoginExpired || strings.Contains(err.Error(), "hunter2") {
+		f.Errorf("got %v", err)
+	}
+}
+
+func moving(f *fixture) {
+	f.receive("the owner marked this, and may change her mind")
+	f.receive("ours")
+	must(f.Client.Select(imaptest.Inbox, nil).Wait())
+	check(f, f.Client.Store(imap.UIDSetNum(1), &imap.StoreFlags{Op: imap.StoreFlagsAdd, Flags: []imap.Flag{imap.FlagDeleted}}, nil).Close())
+	c := f.open()
+	all := f.list(c)
+	ours := all[slices.IndexFunc(all, func(e channel.Envelope) bool { return strings.HasSuffix(e.ID, ".2") })]
+	must(c.Apply(f.Context(), channel.Archive, []string{ours.ID}))
+	if len(f.list(c)) != 2 || len(f.Messages(imaptest.Inbox)) != 1 || len(f.Messages("Archive")) != 1 {
+		f.Error("archiving lost a message, or left it")
+	}
+}
+
+func TestGmailLabelsAreNotRepeated(t *testing.T) {
+	var listed []string
+	for _, f := range classify([]*imap.ListData{
+		{Mailbox: "INBOX"}, {Mailbox: "Receipts"}, {Mailbox: "Sent"},
+		{Mailbox: "[Gmail]/All Mail", Attrs: []imap.MailboxAttr{imap.MailboxAttrAll}},
+		{Mailbox: "[Gmail]/Sent Mail", Attrs: []imap.MailboxAttr{imap.MailboxAttrSent}},
+	}, true) {
+		if f.listed {
+			listed = append(listed, f.name)
+		}
+	}
+	if !slices.Equal(listed, []string{"INBOX", "[Gmail]/Sent Mail"}) {
+		t.Errorf("listed %q", listed)
+	}
+}
+
+func TestOptions(t *testing.T) {
+	for _, name := range []string{"iCloud", "fastmail", "gmail"} {
+		opts := must(Preset(name))
+		opts.User = " Me@Example.com"
+		c := must(New(opts))
+		if a := c.account; !a.imap.implicitTLS || !a.smtp.implicitTLS && !a.smtp.startTLS || must(c.OwnAddresses(t.Context()))[0] != fakemail.Owner {
+			t.Errorf("%s: %+v", name, a)
+		}
+	}
+	for _, opts := range []Options{
+		{IMAP: "mail.example.com", User: ann},
+		{IMAP: "imaps://mail.example.com:993", User: ann},
+		{IMAP: "mail.example.com:993", SMTP: "mail.example.com:smtp", User: ann},
+		{IMAP: "mail.example.com:993", User: "ann"},
+	} {
+		if _, err := New(opts); fault.KindOf(err) != fault.Invalid {
+			t.Errorf("%+v: %v", opts, err)
+		}
+	}
+}
+
+// BenchmarkListing has 500 messages in the window, and adds 50 ms to each command.
+func BenchmarkListing(b *testing.B) {
+	f := newFixture(b, imaptest.Start(b))
+	for i := range 500 {
+		f.receive(fmt.Sprint(i))
+	}
+	for _, name := range []string{"first", "repeated"} {
+		b.Run(name, func(b *testing.B) {
+			var w *wire
+			var c *Channel
+			commands := 0
+			for b.Loop() {
+				if b.StopTimer(); name == "first" || c == nil {
+					f.opts.Dir = b.TempDir()
+					c = must(New(f.opts))
+					b.Cleanup(func() { check(b, c.Close()) })
+					w = tap(c, 50*time.Millisecond)
+					if name == "repeated" {
+						f.list(c)
+						w.take()
+					}
+				}
+				b.StartTimer()
+				f.list(c)
+				commands += len(w.take())
+			}
+			b.ReportMetric(float64(commands)/float64(b.N), "commands/op")
+		})
+	}
+}
+
+// BenchmarkLargeMessage handles 25 MB. All that it allocates bounds its peak memory.
+func BenchmarkLargeMessage(b *testing.B) {
+	f := newFixture(b, imaptest.Start(b))
+	f.Deliver(fakemail.Letter{From: ann, Files: []fakemail.File{{Name: "a.bin", Data: make([]byte, 18_300_000)}}}.Bytes(), time.Now(), fakemail.Pass)
+	c := f.open()
+	all := f.list(c)
+	for name, handle := range map[string]func() error{
+		"read": func() error {
+			_, err := c.Contents(b.Context(), all, nil)
+			return err
+		},
+		"attachment": func() error {
+			_, body, err := c.Attachment(b.Context(), all[0], 0)
+			if err == nil {
+				_, err = io.Copy(io.Discard, body)
+				err = errors.Join(err, body.Close())
+			}
+			return err
+		},
+		"forward": func() error {
+			_, err := c.Send(b.Context(), channel.Draft{To: []address.Address{ann}, Forward: all[0].ID})
+			return err
+		},
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.ReportAllocs()
+			for b.Loop() {
+				check(b, handle())
+			}
+		})
+	}
+}
