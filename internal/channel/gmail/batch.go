@@ -41,7 +41,7 @@ func (a api) getAll(ctx context.Context, paths []string) ([][]byte, error) {
 			switch failure, failed := errors.AsType[*provider.StatusError](answer.err); {
 			case !failed:
 				bodies = append(bodies, answer.body)
-			case isMissing(answer.err):
+			case failure.Status == http.StatusNotFound, len(paths) == 1 && isMissing(answer.err):
 			case attempt+1 < batchAttempts && (failure.RateLimited || failure.Status >= http.StatusInternalServerError):
 				again, wait = append(again, paths[i]), max(wait, failure.RetryAfter)
 			case failure.Status == http.StatusUnauthorized && attempt == 0:

@@ -3,6 +3,7 @@ package gmail_test
 import (
 	"context"
 	"encoding/base64"
+	"encoding/json"
 	"fmt"
 	"io"
 	"net/http"
@@ -222,6 +223,17 @@ func TestThrottledPartsOfABatchAreAskedForAgain(t *testing.T) {
 	got := list(a.open())
 	if _, refusals := a.Quota(); !slices.Equal(got, ids) || refusals == 0 {
 		t.Errorf("listed %d of 299, after %d refusals", len(got), refusals)
+	}
+}
+
+func TestARefusedBatchIsNotAnEmptyMailbox(t *testing.T) {
+	a := start(t)
+	a.fill(3)
+	a.Intercept("/batch/", gmailtest.Batch(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fakemail.WriteJSON(w, http.StatusBadRequest, json.RawMessage(`{"error":{"errors":[{"reason":"invalidArgument"}]}}`))
+	})).ServeHTTP)
+	if _, err := a.open().Chats(t.Context(), func(address.Address) bool { return true }, nil); fault.KindOf(err) != fault.Upstream {
+		t.Errorf("got %v", err)
 	}
 }
 

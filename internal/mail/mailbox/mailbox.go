@@ -35,8 +35,8 @@ type Options struct {
 	// Basis names the settings that entries depend on, such as the server and
 	// whose verdicts are trusted. The cache is emptied when it changes.
 	Basis string
-	// Progress, if set, hears of a listing that has to fetch envelopes. The
-	// total grows as pages arrive.
+	// Progress, if set, hears of a listing that has to fetch envelopes, but
+	// never of a search. The total grows as pages arrive.
 	Progress func(done, total int)
 }
 

@@ -98,6 +98,8 @@ func (m *Mailbox) fetch(ctx context.Context, c *cache, span Span, cover *coverag
 		}
 		return nil
 	}
+	// The hits of a search depend on what strangers wrote, so their number is not told.
+	tell := m.opts.Progress != nil && span.With == "" && len(span.Words) == 0
 	var done, total int
 	for page, err := range m.provider.List(ctx, span) {
 		if err != nil {
@@ -109,7 +111,7 @@ func (m *Mailbox) fetch(ctx context.Context, c *cache, span Span, cover *coverag
 			if err != nil {
 				return err
 			}
-			if done += len(chunk); m.opts.Progress != nil {
+			if done += len(chunk); tell {
 				m.opts.Progress(done, total)
 			}
 			if len(entries) == 0 {

@@ -13,7 +13,7 @@ type test func(*message) bool
 func parseSearch(q string) (test, bool) {
 	var all [][]test
 	inGroup := false
-	for _, token := range strings.Fields(strings.NewReplacer("{", " { ", "}", " } ").Replace(q)) {
+	for token := range strings.FieldsSeq(strings.NewReplacer("{", " { ", "}", " } ").Replace(q)) {
 		if token == "{" || token == "}" {
 			if inGroup = token == "{"; inGroup {
 				all = append(all, nil)
