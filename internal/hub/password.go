@@ -72,7 +72,7 @@ func (a *Account) Authenticate(ctx context.Context, door, password string) (Owne
 	return Owner{Via: door, Proof: Fresh}, nil
 }
 
-// SetPassword replaces the password.
+// SetPassword replaces the password, and ends every sign-in, pairing code and passkey.
 func (a *Account) SetPassword(ctx context.Context, by Owner, password string) error {
 	if err := by.Require(Fresh, "changing the password"); err != nil {
 		return err
@@ -111,6 +111,12 @@ func (a *Account) Recover(ctx context.Context, door, code, password string) (nex
 func (t *txn) setPassword(ctx context.Context, by Owner, hash string) error {
 	if err := t.exec(ctx, `UPDATE accounts SET password_hash = $2 WHERE id = $1`, hash); err != nil {
 		return err
+	}
+	// Whoever knew the old password could have made any of these.
+	for _, table := range []string{"devices", "tickets", "passkeys"} {
+		if err := t.exec(ctx, `DELETE FROM `+table+` WHERE account_id = $1`); err != nil {
+			return err
+		}
 	}
 	return t.audit(ctx, Entry{Actor: by.actor(), Action: "password", Outcome: OK})
 }

@@ -1,0 +1,116 @@
+// Package demo runs the real gate on a sample inbox, and tells its story.
+//
+// It lives in a scratch folder that it removes, listens on loopback, and reads
+// none of the user's settings, messages or contacts. Sends go to a simulated
+// Messages, which the program plays itself: its main must call sim.Main.
+package demo
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"io"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
+	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
+	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/web/visitor"
+)
+
+// Options say how to run the demo.
+type Options struct {
+	// Once plays the owner's part too, and ends with the story.
+	Once bool
+	// Port 0 takes any free one.
+	Port int
+	Out  io.Writer
+	Log  *slog.Logger
+}
+
+// director sets the demo up, with the owner's authority.
+var director = hub.Owner{Via: "the demo", Proof: hub.Fresh}
+
+// Run tells the story, and unless it is played once, serves until ctx ends.
+func Run(ctx context.Context, o Options) (err error) {
+	dir, err := os.MkdirTemp("", "whogoes-demo-")
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	s := &stage{Options: o, password: strings.ToLower(rand.Text()[:12])}
+	if s.app, err = s.setUp(ctx, dir); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.app.Close()) }()
+
+	serving, stop := context.WithCancel(ctx)
+	defer stop()
+	ready, ended := make(chan struct{}), make(chan error, 1)
+	go func() {
+		ended <- s.app.Serve(serving, config.Serve{Bind: "127.0.0.1", Port: o.Port}, func(app.Listening) { close(ready) })
+	}()
+	select {
+	case err := <-ended:
+		return err
+	case <-ready:
+	}
+	if err = s.play(ctx); err == nil && !o.Once {
+		<-ctx.Done()
+	}
+	if ctx.Err() != nil {
+		// Ctrl-C is how the demo is meant to end.
+		err = nil
+	}
+	stop()
+	return errors.Join(err, <-ended)
+}
+
+func (s *stage) setUp(ctx context.Context, dir string) (*app.App, error) {
+	messages, contacts := filepath.Join(dir, "chat.db"), filepath.Join(dir, "AddressBook")
+	if err := writeInbox(messages, contacts); err != nil {
+		return nil, err
+	}
+	osascript, err := sim.Install(messages)
+	if err != nil {
+		return nil, err
+	}
+	home := &config.Home{Dir: filepath.Join(dir, "state")}
+	if _, err := app.Init(ctx, home, s.password, owner.Settings{Me: &[]string{sim.OwnerPhone}, ContactsDir: &contacts, Notify: &config.Notify{Off: true}}); err != nil {
+		return nil, err
+	}
+	if err := home.Update(func(cfg *config.Config) error {
+		cfg.Channels = []config.Channel{{ID: config.IMessage, Type: config.IMessage, DB: messages, Osascript: osascript}}
+		return nil
+	}); err != nil {
+		return nil, err
+	}
+	return app.Open(ctx, home, s.Log)
+}
+
+func (s *stage) play(ctx context.Context) error {
+	agent, err := s.app.API.Console.SaveAgent(ctx, director, owner.AgentChange{Name: "assistant", NewToken: true})
+	if err != nil {
+		return err
+	}
+	s.agent, s.browser = api.Remote(s.app.URL()).As(agent.Token), &visitor.Visitor{Base: s.app.URL()}
+	s.say("This is the real gate on a sample inbox, in a scratch folder. Nothing of yours is touched.")
+	for i, step := range story() {
+		s.say("\n%d. %s\n", i+1, step.title)
+		if err := step.play(s, ctx); err != nil {
+			return err
+		}
+	}
+	if s.Once {
+		s.say("\nThat is the story. Run `whogoes demo` without --once to play the owner yourself.")
+	} else {
+		s.say("\nThat is the story. The pages stay up at %s: peek at the stranger, or see Activity.\nThe password is %s. Ctrl-C ends the demo and removes its folder.", s.app.URL(), s.password)
+	}
+	return nil
+}
