@@ -40,7 +40,7 @@ func (l *lab) build(pkg string) (string, error) {
 }
 
 // database returns a generated chat.db for a schema such as "13-ventura". It is
-// kept in the user's cache folder, and takes about 700 MB for a million messages.
+// kept in the user's cache folder, and takes about 800 MB for a million messages.
 func (l *lab) database(schema string, messages int) (string, error) {
 	cache, err := os.UserCacheDir()
 	if err != nil {
