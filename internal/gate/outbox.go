@@ -185,8 +185,15 @@ func (g *Gate) sweep(ctx context.Context) {
 		}
 		id, _, _ := strings.Cut(name, ".")
 		r, err := g.Hub.Request(ctx, id)
-		unclaimed := fault.KindOf(err) == fault.NotFound || err == nil && r.PayloadRef != name
-		if info, err := entry.Info(); r.Status.Ended() || err == nil && unclaimed && time.Since(info.ModTime()) > unclaimedLasts {
+		if err != nil && fault.KindOf(err) != fault.NotFound {
+			return
+		}
+		if r.PayloadRef == name {
+			if r.Status.Ended() {
+				g.erase(name)
+			}
+		} else if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > unclaimedLasts {
+			// Until then it may be an upload, or a payload that is just being filed.
 			g.erase(name)
 		}
 	}

@@ -71,11 +71,26 @@ func (a *Account) File(ctx context.Context, f Filing) (r Request, err error) {
 		if err != nil {
 			return err
 		}
-		if i := slices.IndexFunc(waiting, func(r Request) bool { return r.Hash == f.Hash }); i >= 0 && !f.Keyed {
-			r = waiting[i]
-			return t.audit(ctx, r.entry(f.Agent))
+		leave, err := t.leaveFor(ctx, &f)
+		if err != nil {
+			return err
 		}
-		if err := t.insert(ctx, f, len(waiting)); err != nil {
+		same := slices.IndexFunc(waiting, func(r Request) bool { return r.Hash == f.Hash && !f.Keyed })
+		switch {
+		case same >= 0 && leave.by == "":
+			f.ID = waiting[same].ID
+		case same >= 0:
+			// It has become allowed. The waiting request runs, so that it cannot go a second time.
+			f.ID, f.PayloadRef = waiting[same].ID, waiting[same].PayloadRef
+			if err = t.exec(ctx, `DELETE FROM requests WHERE account_id = $1 AND id = $2`, f.ID); err == nil {
+				err = t.insert(ctx, f, leave)
+			}
+		case leave.by == "" && len(waiting) >= MaxPending:
+			err = fault.Throttled.Errorf("%d requests from this agent are waiting already, which is the limit; wait for the owner to decide some", MaxPending)
+		default:
+			err = t.insert(ctx, f, leave)
+		}
+		if err != nil {
 			return err
 		}
 		if r, err = t.request(ctx, f.ID); err != nil {
@@ -86,34 +101,33 @@ func (a *Account) File(ctx context.Context, f Filing) (r Request, err error) {
 	return r, err
 }
 
-func (t *txn) insert(ctx context.Context, f Filing, waiting int) (err error) {
-	var decidedBy, grant string
-	var used Allowance
+// leave is what lets a request run without asking. Its zero value is nothing.
+type leave struct {
+	by, grant string
+	used      Allowance
+}
+
+// leaveFor looks for a rule or a grant that approves a filing, and reserves from the grant.
+func (t *txn) leaveFor(ctx context.Context, f *Filing) (leave, error) {
 	switch {
 	case f.Card.Standing == StandingRule:
 	case f.Allowance != nil:
 		warning, err := t.exceeded(ctx, f.Agent, *f.Allowance)
-		if err != nil {
-			return err
-		}
 		if warning == "" {
-			decidedBy, used = ByRule, *f.Allowance
-		} else {
-			f.Card.Warnings = append(f.Card.Warnings, warning)
+			return leave{by: ByRule, used: *f.Allowance}, err
 		}
+		f.Card.Warnings = append(f.Card.Warnings, warning)
 	case f.Card.Standing == StandingGrant:
-		if grant, err = t.reserve(ctx, f); err != nil {
-			return err
-		} else if grant != "" {
-			decidedBy = ByGrant
+		if grant, err := t.reserve(ctx, *f); grant != "" || err != nil {
+			return leave{by: ByGrant, grant: grant}, err
 		}
 	}
+	return leave{}, nil
+}
 
+func (t *txn) insert(ctx context.Context, f Filing, leave leave) error {
 	status, lasts := Approved, runWithin
-	if decidedBy == "" {
-		if waiting >= MaxPending {
-			return fault.Throttled.Errorf("%d requests from this agent are waiting already, which is the limit; wait for the owner to decide some", MaxPending)
-		}
+	if leave.by == "" {
 		status, lasts = Pending, min(cmp.Or(f.Lasts, RequestLasts), RequestLasts)
 		if err := t.saveDraft(ctx, f.ID, f.Card.Draft); err != nil {
 			return err
@@ -128,7 +142,7 @@ func (t *txn) insert(ctx context.Context, f Filing, waiting int) (err error) {
 			allowance, weight, grant_id, created_at, expires_at, decided_by)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
 		f.ID, f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, string(card), string(status),
-		used.Name, used.Weight, grant, millis(t.now), millis(t.now.Add(lasts)), decidedBy)
+		leave.used.Name, leave.used.Weight, leave.grant, millis(t.now), millis(t.now.Add(lasts)), leave.by)
 }
 
 // exceeded returns the warning of the first limit that the allowance would pass.
