@@ -14,6 +14,8 @@ var (
 	Health = op(Route{Method: http.MethodGet, Path: "/health", Summary: "Say that the gate is up", Access: ForAnyone}, health)
 	Self   = agentOp(http.MethodGet, "/whoami", "Name the calling agent, its scopes and channels", (*gate.Gate).Self)
 
+	Progress = agentOp(http.MethodGet, "/progress", "Say how far a mailbox's first listing has come", (*gate.Gate).Progress)
+
 	ListNew = agentOp(http.MethodGet, "/list-new", "List who wrote lately, and never what", (*gate.Gate).ListNew)
 	Read    = agentOp(http.MethodGet, "/read", "Read a conversation with someone allowed", (*gate.Gate).Read)
 	Message = agentOp(http.MethodGet, "/message", "Read one message, or the rest of a long one", (*gate.Gate).Message)
@@ -49,13 +51,13 @@ var (
 // Routes lists every route.
 func Routes() []Route {
 	return slices.Concat([]Route{
-		Health.Route, Self.Route,
+		Health.Route, Self.Route, Progress.Route,
 		ListNew.Route, Read.Route, Message.Route, Search.Route, Chats.Route, Check.Route, Resolve.Route, Label.Route, Brief.Route, download,
 		Ask.Route, Requests.Route, Request.Route,
 		Send.Route, notify.Route, upload,
 		Act.Route, Filters.Route, Filter.Route, CreateFilter.Route, UpdateFilter.Route, DeleteFilter.Route,
 		Calendars.Route, Events.Route, Schedule.Route,
-		Operations.Route, Do.Route,
+		Operations.Route, Do.Route, schwabAccounts.Route, schwabTransactions.Route, schwabAction.Route,
 	}, ownerRoutes(), pairingRoutes(), serviceRoutes())
 }
 

@@ -24,6 +24,15 @@ var (
 	Agents      = ownerOp("agents", (*owner.Console).Agents)
 	SaveAgent   = ownerOp("agents/save", (*owner.Console).SaveAgent)
 	RemoveAgent = ownerOp("agents/remove", (*owner.Console).RemoveAgent)
+
+	BeginLogin  = ownerOp("login/begin", (*owner.Console).BeginLogin)
+	FinishLogin = ownerOp("login/finish", (*owner.Console).FinishLogin)
+
+	Capabilities     = ownerOp("capabilities", (*owner.Console).Capabilities)
+	SaveCapability   = ownerOp("capabilities/save", (*owner.Console).SaveCapability)
+	RemoveCapability = ownerOp("capabilities/remove", (*owner.Console).RemoveCapability)
+	Grants           = ownerOp("grants", (*owner.Console).Grants)
+	RevokeGrant      = ownerOp("grants/revoke", (*owner.Console).RevokeGrant)
 )
 
 func ownerRoutes() []Route {
@@ -33,5 +42,7 @@ func ownerRoutes() []Route {
 		Pending.Route, Decide.Route,
 		Channels.Route, SaveChannel.Route, RemoveChannel.Route,
 		Agents.Route, SaveAgent.Route, RemoveAgent.Route,
+		BeginLogin.Route, FinishLogin.Route,
+		Capabilities.Route, SaveCapability.Route, RemoveCapability.Route, Grants.Route, RevokeGrant.Route,
 	}
 }

@@ -12,11 +12,13 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/capability/command"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/secret"
 )
 
 const hubFile = "hub.db"
@@ -29,6 +31,7 @@ type App struct {
 	Gate    *gate.Gate
 	API     *api.Server
 
+	secrets *secret.Store
 	// listening is where this process serves, if it does.
 	listening atomic.Pointer[Listening]
 }
@@ -50,10 +53,14 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Home: home, Hub: h, Account: h.Account(hub.Embedded)}
+	a := &App{Home: home, Hub: h, Account: h.Account(hub.Embedded), secrets: secret.Open(home.Dir)}
 	h.URL = a.URL
 	a.Gate = &gate.Gate{Home: home, Hub: a.Account, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
-	a.API = &api.Server{Gate: a.Gate, Console: &owner.Console{Home: home, Account: a.Account, Gate: a.Gate}}
+	a.API = &api.Server{Gate: a.Gate, Console: &owner.Console{
+		Home: home, Account: a.Account, Gate: a.Gate, Secrets: a.secrets,
+		CheckChannel: a.checkChannel, ChannelLogin: a.channelLogin,
+		CapabilityLogin: a.capabilityLogin, Accept: acceptCapability, ProgramSecret: command.SecretName,
+	}}
 	return a, nil
 }
 

@@ -30,7 +30,7 @@ func (s *session) channels() *cobra.Command {
 		return tell(ctx, s, api.RemoveChannel, owner.Named{Name: args[0]}, func(p *page, _ owner.Done) { p.line("Removed %s with its rules.", args[0]) })
 	}, "channels remove work")
 
-	return family("channels", "Manage the accounts behind the gate", list, s.addChannel(), remove)
+	return family("channels", "Manage the accounts behind the gate", list, s.addChannel(), s.channelLogin(), remove)
 }
 
 func (p *page) channels(all []owner.ChannelInfo) {
@@ -56,36 +56,58 @@ func (s *session) addChannel() *cobra.Command {
 	keys.Bool("open", false, "let agents write to anyone who is not blocked, without asking")
 	keys.Var(new(pathFlag), "db", "imessage: the chat.db (default: your Messages database)")
 	keys.Var(new(pathFlag), "osascript", "imessage: the program that sends (default /usr/bin/osascript)")
+	keys.String("preset", "", "imap: the servers of icloud, fastmail or gmail, which take an app password")
+	keys.String("imap", "", "imap: the server, as `HOST:PORT`")
+	keys.String("smtp", "", "imap: the server that sends, as `HOST:PORT`")
+	keys.String("user", "", "imap: the `address` to log in as")
+	keys.String("trust", "", "imap: the `authserv-id` whose verdicts on senders to believe (default: check DKIM ourselves)")
+	keys.Var(new(addressList), "aliases", "imap: other addresses that you may send from")
+	keys.String("tenant", "", "outlook: your directory's id or domain (default common)")
+	keys.String("api-url", "", "gmail, outlook: replace the API's `URL`")
+	keys.String("auth-url", "", "gmail, outlook: replace the sign-in page's `URL`")
+	keys.String("token-url", "", "gmail, outlook: replace the token endpoint's `URL`")
+	var credentials credentialFlags
 
 	cmd := s.command("add ID", "Add a channel, or update the one with this id", one(aChannel), func(ctx context.Context, args []string) error {
-		set, err := changedKeys(keys)
+		set, err := json.Marshal(changedKeys(keys))
 		if err != nil {
 			return err
 		}
-		return tell(ctx, s, api.SaveChannel, owner.ChannelChange{ID: args[0], Set: set}, func(p *page, saved owner.ChannelSaved) {
-			if saved.Note != "" {
-				p.line("%s", saved.Note)
-			} else {
-				p.line("Channel %s is ready.", saved.Channel.ID)
-			}
-			p.proposeMe(saved.ProposedMe)
-		})
-	}, "channels add imessage", "channels add old --type imessage --db ~/Backups/chat.db")
+		secrets, err := credentials.read(s)
+		if err != nil {
+			return err
+		}
+		return tell(ctx, s, api.SaveChannel, owner.ChannelChange{ID: args[0], Set: set, Secrets: secrets}, (*page).channelSaved)
+	}, "channels add imessage",
+		"channels add home --type imap --preset icloud --user ann@example.com --secret-file app-password.txt",
+		"channels add work --type gmail --client-id ID --secret-file client-secret.txt")
 	cmd.Flags().AddFlagSet(keys)
+	credentials.add(cmd, "a `file` that holds the IMAP password, or the OAuth client's secret")
 	return cmd
 }
 
-// changedKeys returns the flags that were given, as a JSON object.
-func changedKeys(flags *pflag.FlagSet) (json.RawMessage, error) {
+func (p *page) channelSaved(saved owner.ChannelSaved) {
+	if saved.Note != "" {
+		p.line("%s", saved.Note)
+	} else {
+		p.line("Channel %s is ready. The owner's page offers the people you have written to, to allow in one go.", saved.Channel.ID)
+	}
+	p.proposeMe(saved.ProposedMe)
+}
+
+// changedKeys returns the flags that were given, by their keys.
+func changedKeys(flags *pflag.FlagSet) map[string]any {
 	set := map[string]any{}
 	flags.VisitAll(func(flag *pflag.Flag) {
 		key := strings.ReplaceAll(flag.Name, "-", "_")
-		switch {
+		switch list, isList := flag.Value.(*addressList); {
+		case flag.Changed && isList:
+			set[key] = append([]string{}, *list...)
 		case flag.Changed && flag.Value.Type() == "bool":
 			set[key] = flag.Value.String() == "true"
 		case flag.Changed:
 			set[key] = flag.Value.String()
 		}
 	})
-	return json.Marshal(set)
+	return set
 }

@@ -13,19 +13,19 @@ import (
 func (s *session) agentCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		s.listNew(false), s.read(), s.search(), s.brief(), s.chats(), s.message(), s.attachment(),
-		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.requests(), s.whoami(),
+		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.action(), s.filter(), s.calendar(), s.do(), s.requests(), s.whoami(),
 	}, s.mcpCommands(), s.snaziCommands())
 }
 
 func (s *session) ownerCommands() []*cobra.Command {
 	return []*cobra.Command{
-		s.allow(), s.block(), s.remove(), s.rules(), s.approve(), s.deny(), s.audit(), s.pause(), s.resume(),
+		s.allow(), s.block(), s.remove(), s.rules(), s.approve(), s.deny(), s.grants(), s.audit(), s.pause(), s.resume(),
 	}
 }
 
 func (s *session) setUpCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
-		s.init(), s.channels(), s.agents(), s.notify(), s.setPassword(), s.serve(),
+		s.init(), s.channels(), s.capabilities(), s.agents(), s.notify(), s.setPassword(), s.serve(),
 	}, s.pageCommands(), s.serviceCommands(), s.connectCommands(), []*cobra.Command{s.version()})
 }
 

@@ -12,7 +12,7 @@ import (
 // snaziCommands are the names that snazi's scripts use. Ours reach a remote gate
 // by themselves, so these are the same commands, left out of the help.
 func (s *session) snaziCommands() []*cobra.Command {
-	commands := []*cobra.Command{s.listNew(true), s.read(), s.check(), s.resolve(), s.label(), s.send(), s.remoteStatus()}
+	commands := []*cobra.Command{s.listNew(true), s.read(), s.check(), s.resolve(), s.label(), s.send(), s.action(), s.filter(), s.calendar(), s.remoteStatus()}
 	for _, cmd := range commands {
 		cmd.Use = "remote-" + cmd.Use
 	}

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -29,6 +30,25 @@ type Channel struct {
 
 	DB        string `json:"db,omitempty"`
 	Osascript string `json:"osascript,omitempty"`
+
+	// Preset fills in IMAP, SMTP and Trust for a well-known provider.
+	Preset string `json:"preset,omitempty"`
+	IMAP   string `json:"imap,omitempty"`
+	SMTP   string `json:"smtp,omitempty"`
+	User   string `json:"user,omitempty"`
+	// Trust is the authserv-id whose verdicts on senders are believed.
+	Trust   string   `json:"trust,omitempty"`
+	Aliases []string `json:"aliases,omitempty"`
+
+	Tenant string `json:"tenant,omitempty"`
+	// These replace the provider's own, for a national cloud or a stand-in.
+	APIURL   string `json:"api_url,omitempty"`
+	AuthURL  string `json:"auth_url,omitempty"`
+	TokenURL string `json:"token_url,omitempty"`
+
+	// Cache names a mailbox's folder of envelopes. It changes with the account
+	// or with whom it trusts, so that no old verdict is believed.
+	Cache string `json:"cache,omitempty"`
 }
 
 func (c Channel) name() string { return c.ID }
@@ -43,7 +63,18 @@ func (c Channel) validate() error {
 	if !slices.Contains(ChannelTypes, c.Type) {
 		return fmt.Errorf("type: %q is not one of %s", c.Type, strings.Join(ChannelTypes, ", "))
 	}
-	return nil
+	if err := checkName(c.Cache); c.Cache != "" && err != nil {
+		return fmt.Errorf("cache: %w", err)
+	}
+	for _, setting := range []struct{ key, value, only string }{
+		{"db", c.DB, IMessage}, {"osascript", c.Osascript, IMessage}, {"tenant", c.Tenant, Outlook},
+		{"preset", c.Preset, IMAP}, {"imap", c.IMAP, IMAP}, {"smtp", c.SMTP, IMAP}, {"trust", c.Trust, IMAP},
+	} {
+		if setting.value != "" && c.Type != setting.only {
+			return fmt.Errorf("%s: it is for a channel of type %s, not %s", setting.key, setting.only, c.Type)
+		}
+	}
+	return cmp.Or(checkURL("api_url", c.APIURL), checkURL("auth_url", c.AuthURL), checkURL("token_url", c.TokenURL))
 }
 
 // Channel returns the channel with an id. The empty id means imessage, or the

@@ -47,6 +47,12 @@ func (h *Home) Path(elem ...string) string { return filepath.Join(h.Dir, filepat
 // ConfigPath returns the path of the settings.
 func (h *Home) ConfigPath() string { return h.Path("config.json") }
 
+// FirstCache is the Cache of a channel whose settings name none.
+const FirstCache = "first"
+
+// ChannelDir returns one of a channel's folders of envelopes, or with no cache, their parent.
+func (h *Home) ChannelDir(id, cache string) string { return h.Path("channels", id, cache) }
+
 // ErrNotSetUp means that the folder has no settings yet.
 var ErrNotSetUp = fault.Config.Errorf("whogoes is not set up; run `whogoes init`, or on an agent's machine `whogoes init-agent`")
 

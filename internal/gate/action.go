@@ -3,7 +3,6 @@ package gate
 import (
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -23,11 +22,11 @@ var deleteLimit = []hub.Limit{{Most: 20, Window: time.Hour, Warning: "With these
 
 // Acting files received mail. The field names are snazi's.
 type Acting struct {
-	Action    channel.Action `json:"action" jsonschema:"archive, delete (to Trash), markRead or markUnread"`
-	Channel   string         `json:"channel,omitempty"`
-	MessageID string         `json:"messageId,omitempty" jsonschema:"one readable message"`
-	Sender    string         `json:"sender,omitempty" jsonschema:"or else all that this sender wrote lately"`
-	Since     Span           `json:"sinceMinutes,omitempty" jsonschema:"how lately: minutes, or 2h, 3d; by default one day"`
+	Action    string `json:"action" jsonschema:"archive, delete (to Trash), markRead or markUnread"`
+	Channel   string `json:"channel,omitempty"`
+	MessageID string `json:"messageId,omitempty" jsonschema:"one readable message"`
+	Sender    string `json:"sender,omitempty" jsonschema:"or else all that this sender wrote lately"`
+	Since     Span   `json:"sinceMinutes,omitempty" jsonschema:"how lately: minutes, or 2h, 3d; by default one day"`
 	Intent
 }
 
@@ -61,7 +60,7 @@ func (v *view) planAction(ctx context.Context, a Acting) (p proposal, err error)
 	}
 	title, known := map[channel.Action]string{
 		channel.Archive: "Archive %s", channel.Delete: "Move %s to Trash", channel.MarkRead: "Mark %s as read", channel.MarkUnread: "Mark %s as unread",
-	}[a.Action]
+	}[channel.Action(a.Action)]
 	if !known {
 		return p, fault.Invalid.Errorf("%.32q is not an action; choose archive, delete, markRead or markUnread", a.Action)
 	}
@@ -69,12 +68,12 @@ func (v *view) planAction(ctx context.Context, a Acting) (p proposal, err error)
 	if err != nil {
 		return p, err
 	}
-	payload := actionPayload{Action: a.Action}
+	payload := actionPayload{Action: channel.Action(a.Action)}
 	for _, e := range envelopes {
 		payload.IDs = append(payload.IDs, e.ID)
 	}
 	p = proposal{kind: kindAction, channel: v.spec.ID, payload: payload, allowance: &hub.Allowance{Name: "file"}}
-	if a.Action == channel.Delete {
+	if payload.Action == channel.Delete {
 		p.allowance = &hub.Allowance{Name: "delete", Weight: len(envelopes), Limits: deleteLimit}
 	}
 	p.card.Title = fmt.Sprintf(title, count(len(envelopes), "message")+" from "+string(sender.Public()))
@@ -115,7 +114,7 @@ func (v *view) actedOn(ctx context.Context, a Acting) (address.Address, []channe
 			return "", nil, fault.TooLarge.Errorf("that is more than %d messages; give a shorter --since", maxActedOn)
 		}
 	}
-	return sender, slices.Clip(envelopes), nil
+	return sender, envelopes, nil
 }
 
 func (v *view) runAction(ctx context.Context, _ hub.Request, p actionPayload) (Acted, error) {

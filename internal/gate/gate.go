@@ -54,6 +54,7 @@ type Gate struct {
 	opened   map[string]any
 	policies map[string]knownPolicy
 	limiters map[string]*rate.Limiter
+	progress map[string]Listing
 	key      []byte
 	db       *sql.DB
 

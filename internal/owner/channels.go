@@ -4,6 +4,9 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"errors"
+	"io/fs"
+	"os"
 	"slices"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -16,7 +19,8 @@ import (
 type ChannelChange struct {
 	ID string `json:"id"`
 	// Set holds the keys of config.Channel that change.
-	Set json.RawMessage `json:"set,omitempty"`
+	Set     json.RawMessage `json:"set,omitempty"`
+	Secrets Credentials     `json:"secrets,omitzero"`
 }
 
 // ChannelInfo is a channel in snazi's shape.
@@ -45,7 +49,8 @@ func (c *Console) SaveChannel(ctx context.Context, by hub.Owner, change ChannelC
 	var spec config.Channel
 	cfg, err := c.configure(ctx, by, hub.Entry{Action: "channels add", Channel: change.ID}, func(cfg *config.Config) error {
 		old, exists := config.Find(cfg.Channels, change.ID)
-		if spec = old; len(change.Set) > 0 {
+		spec = old
+		if spec.Aliases = slices.Clone(old.Aliases); len(change.Set) > 0 {
 			if err := config.DecodeJSON(change.Set, &spec); err != nil {
 				return fault.Invalid.Errorf("%w", err)
 			}
@@ -54,9 +59,18 @@ func (c *Console) SaveChannel(ctx context.Context, by hub.Owner, change ChannelC
 		if exists && spec.Type != old.Type {
 			return fault.Conflict.Errorf("channel %s is of type %s; remove it first, or choose another id", old.ID, old.Type)
 		}
+		if spec.IsMail() && (!sameAccount(old, spec) || change.Secrets.RefreshToken != "") {
+			spec.Cache = hub.NewID()
+		}
 		cfg.Channels = config.Put(cfg.Channels, spec)
-		return nil
+		if err := cmp.Or(cfg.Check(), c.CheckChannel(cfg, spec)); err != nil {
+			return err
+		}
+		return c.saveCredentials(ctx, spec, change.Secrets)
 	})
+	if err == nil {
+		err = c.dropCaches(spec.ID, spec.Cache)
+	}
 	if err != nil {
 		return ChannelSaved{}, err
 	}
@@ -67,6 +81,24 @@ func (c *Console) SaveChannel(ctx context.Context, by hub.Owner, change ChannelC
 		saved.ProposedMe = c.proposeMe(ctx, by, cfg, spec.ID)
 	}
 	return saved, nil
+}
+
+func sameAccount(a, b config.Channel) bool {
+	return a.Cache != "" && a.Preset == b.Preset && a.IMAP == b.IMAP && a.User == b.User && a.Trust == b.Trust && a.Tenant == b.Tenant && a.APIURL == b.APIURL
+}
+
+// dropCaches removes a channel's folders of envelopes, but for the one to keep.
+func (c *Console) dropCaches(id, keep string) error {
+	folders, err := os.ReadDir(c.Home.ChannelDir(id, ""))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	for _, folder := range folders {
+		if folder.Name() != cmp.Or(keep, config.FirstCache) {
+			err = errors.Join(err, os.RemoveAll(c.Home.ChannelDir(id, folder.Name())))
+		}
+	}
+	return err
 }
 
 func (c *Console) channelInfo(ctx context.Context, cfg *config.Config, spec config.Channel) ChannelInfo {
@@ -131,7 +163,7 @@ func (c *Console) RemoveChannel(ctx context.Context, by hub.Owner, n Named) (Don
 			return fault.NotFound.Errorf("there is no channel %.64q; `whogoes channels list` shows them", n.Name)
 		}
 		cfg.Channels = config.Drop(cfg.Channels, n.Name)
-		return c.Account.DropChannel(ctx, by, n.Name)
+		return errors.Join(c.Account.DropChannel(ctx, by, n.Name), c.Secrets.Delete(ChannelSecret(n.Name)), os.RemoveAll(c.Home.ChannelDir(n.Name, "")))
 	})
 	if err != nil {
 		return Done{}, err

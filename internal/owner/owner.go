@@ -13,6 +13,8 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/oauth"
+	"github.com/whogoes/whogoes/internal/secret"
 )
 
 // Console is one state folder, as its owner manages it.
@@ -20,6 +22,17 @@ type Console struct {
 	Home    *config.Home
 	Account *hub.Account
 	Gate    *gate.Gate
+	Secrets *secret.Store
+
+	// CheckChannel refuses settings that a channel cannot work with.
+	CheckChannel func(*config.Config, config.Channel) error
+	// ChannelLogin and CapabilityLogin return the OAuth login, or nil for what has none.
+	ChannelLogin    func(spec config.Channel, access []string) (*oauth.Source, error)
+	CapabilityLogin func(config.Capability) (*oauth.Source, error)
+	// Accept checks a capability's settings, and pins its program as it is now.
+	Accept func(config.Capability) (config.Capability, error)
+	// ProgramSecret names a program's environment variable in Secrets.
+	ProgramSecret func(capability, variable string) string
 }
 
 // Done is the answer of a command that has nothing more to say.
