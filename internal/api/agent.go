@@ -58,7 +58,7 @@ func Routes() []Route {
 		Act.Route, Filters.Route, Filter.Route, CreateFilter.Route, UpdateFilter.Route, DeleteFilter.Route,
 		Calendars.Route, Events.Route, Schedule.Route,
 		Operations.Route, Do.Route, schwabAccounts.Route, schwabTransactions.Route, schwabAction.Route,
-	}, ownerRoutes(), pairingRoutes(), serviceRoutes())
+	}, watchRoutes(), ownerRoutes(), pairingRoutes(), serviceRoutes())
 }
 
 // Healthy is the answer of a gate that is up.

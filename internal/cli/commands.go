@@ -14,7 +14,7 @@ func (s *session) agentCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		s.listNew(false), s.read(), s.search(), s.brief(), s.chats(), s.message(), s.attachment(),
 		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.action(), s.filter(), s.calendar(), s.do(), s.requests(), s.whoami(),
-	}, s.mcpCommands(), s.snaziCommands())
+	}, s.watchCommands(), s.mcpCommands(), s.snaziCommands())
 }
 
 func (s *session) ownerCommands() []*cobra.Command {

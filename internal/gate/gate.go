@@ -58,11 +58,13 @@ type Gate struct {
 	key      []byte
 	db       *sql.DB
 
-	runner runner
+	runner   runner
+	watchers watchers
 }
 
 // Close releases the channels and the gate's database.
 func (g *Gate) Close() (err error) {
+	g.watchers.stop()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	for _, thing := range g.opened {

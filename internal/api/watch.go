@@ -1,0 +1,3 @@
+package api
+
+func watchRoutes() []Route { return nil }
