@@ -1,3 +1,17 @@
 package api
 
-func serviceRoutes() []Route { return nil }
+import "github.com/whogoes/whogoes/internal/owner"
+
+// The owner's operations for running the gate, checking it and moving in.
+var (
+	Overview = ownerOp("overview", (*owner.Console).Overview)
+	Probes   = ownerOp("probes", (*owner.Console).Probes)
+	Permit   = ownerOp("permit", (*owner.Console).Permit)
+
+	ImportSettings = ownerOp("import/settings", (*owner.Console).ImportSettings)
+	ImportRules    = ownerOp("import/rules", (*owner.Console).ImportRules)
+)
+
+func serviceRoutes() []Route {
+	return []Route{Overview.Route, Probes.Route, Permit.Route, ImportSettings.Route, ImportRules.Route}
+}

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"net/netip"
 	"os"
+	"strconv"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -16,6 +17,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/owner"
 )
 
 // lastCalls is how long a stopping server lets its callers finish.
@@ -47,10 +49,11 @@ func (a *App) Serve(ctx context.Context, where config.Serve, ready func(Listenin
 	if err != nil {
 		return err
 	}
-	socket, err := a.listenSocket()
+	sockets, err := a.listenSockets()
 	if err != nil {
 		return err
 	}
+	defer func() { err = errors.Join(err, a.Home.RemoveSocket()) }()
 	listening := Listening{bind, listeners[0].Addr().(*net.TCPAddr).Port, where.TLSCert != "", where.URL}
 	a.listening.Store(&listening)
 	defer a.listening.Store(nil)
@@ -60,24 +63,48 @@ func (a *App) Serve(ctx context.Context, where config.Serve, ready func(Listenin
 	for _, listener := range listeners {
 		group.Go(func() error { return a.serveOn(ctx, listener, network) })
 	}
-	group.Go(func() error { return a.serveOn(ctx, socket, a.API.Local()) })
+	for _, socket := range sockets {
+		group.Go(func() error { return a.serveOn(owner.WithServing(ctx, a.serving), socket, a.API.Local()) })
+	}
 	group.Go(func() error { return a.Gate.Lead(ctx) })
 	ready(listening)
 	return group.Wait()
 }
 
+func (a *App) serving() owner.Serving {
+	l := a.Listening()
+	return owner.Serving{Bind: l.Bind.String(), Port: l.Port, Direct: l.Direct(), URL: a.URL()}
+}
+
+// CheckServe refuses settings with which Serve could never start.
+func CheckServe(where config.Serve) error {
+	if _, err := Bind(where.Bind); err != nil {
+		return err
+	}
+	_, err := tlsConfig(where)
+	return err
+}
+
+// tlsConfig returns nil for plain HTTP.
+func tlsConfig(where config.Serve) (*tls.Config, error) {
+	if where.TLSCert == "" && where.TLSKey == "" {
+		return nil, nil
+	}
+	load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
+		pair, err := tls.LoadX509KeyPair(where.TLSCert, where.TLSKey)
+		return &pair, err
+	}
+	if _, err := load(nil); err != nil {
+		return nil, fault.Invalid.Errorf("cannot use the TLS certificate and key: %w", err)
+	}
+	// Loaded for each connection, so that a renewed certificate needs no restart.
+	return &tls.Config{GetCertificate: load, MinVersion: tls.VersionTLS12}, nil
+}
+
 func listenTCP(bind netip.Addr, where config.Serve) (listeners []net.Listener, _ error) {
-	var secure *tls.Config
-	if where.TLSCert != "" || where.TLSKey != "" {
-		load := func(*tls.ClientHelloInfo) (*tls.Certificate, error) {
-			pair, err := tls.LoadX509KeyPair(where.TLSCert, where.TLSKey)
-			return &pair, err
-		}
-		if _, err := load(nil); err != nil {
-			return nil, fault.Invalid.Errorf("cannot use the TLS certificate and key: %w", err)
-		}
-		// Loaded for each connection, so that a renewed certificate needs no restart.
-		secure = &tls.Config{GetCertificate: load, MinVersion: tls.VersionTLS12}
+	secure, err := tlsConfig(where)
+	if err != nil {
+		return nil, err
 	}
 	addresses := []netip.Addr{bind}
 	if where.Bind == "" && bind != loopback {
@@ -99,6 +126,29 @@ func listenTCP(bind netip.Addr, where config.Serve) (listeners []net.Listener, _
 		listeners = append(listeners, listener)
 	}
 	return listeners, nil
+}
+
+// listenSockets returns the folder's own socket, and the one that systemd hands
+// to a gate that runs as a user of its own.
+func (a *App) listenSockets() ([]net.Listener, error) {
+	own, err := a.listenSocket()
+	if err != nil {
+		return nil, err
+	}
+	if os.Getenv("LISTEN_PID") != strconv.Itoa(os.Getpid()) || os.Getenv("LISTEN_FDS") != "1" {
+		return []net.Listener{own}, nil
+	}
+	const firstHandedOver = 3
+	file := os.NewFile(firstHandedOver, "systemd's socket")
+	handed, err := net.FileListener(file)
+	// Closed, so that no program that the gate runs inherits it.
+	if err = errors.Join(err, file.Close()); err == nil && handed.Addr().Network() != "unix" {
+		err = errors.Join(errors.New("it is not a Unix socket, and its callers would need no token"), handed.Close())
+	}
+	if err != nil {
+		return nil, errors.Join(fault.Config.Errorf("cannot use the socket that systemd passed: %w", err), own.Close())
+	}
+	return []net.Listener{own, handed}, nil
 }
 
 func (a *App) listenSocket() (net.Listener, error) {

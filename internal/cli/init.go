@@ -15,6 +15,13 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/service"
+)
+
+// What a machine is for, in snazi's words.
+const (
+	gateRole  = "messages machine"
+	agentRole = "agent machine"
 )
 
 // initialised is init's answer, with snazi's fields.
@@ -27,6 +34,7 @@ type initialised struct {
 	Password     string   `json:"password,omitempty"`
 	RecoveryCode string   `json:"recovery_code,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
+	Serve        *started `json:"serve,omitempty"`
 	NextSteps    []string `json:"next_steps"`
 }
 
@@ -35,16 +43,24 @@ func (s *session) init() *cobra.Command {
 	var me addressList
 	var region, zone string
 	var contacts pathFlag
-	var yes, noService bool
+	var yes, noService, serve bool
 	var cmd *cobra.Command
 	cmd = s.command("init", "Set the owner's password and the basic settings", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		settings.Region, settings.TimeZone = given(cmd, "region", region), given(cmd, "time-zone", zone)
 		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
 		settings.ContactsDir = given(cmd, "contacts", string(contacts))
+		s.leaveService = noService
 		done, err := s.setUp(ctx, settings, yes)
 		if err != nil {
 			return err
 		}
+		if serve || !cmd.Flags().Changed("serve") && s.wantsService() {
+			// A warning, because the secrets above are shown only once.
+			if done.Serve, err = s.startService(ctx, starting{action: "start"}); err != nil {
+				done.Warnings = append(done.Warnings, "The service did not start: "+err.Error())
+			}
+		}
+		done.NextSteps = nextSteps(done)
 		if noService {
 			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
 		}
@@ -58,9 +74,21 @@ func (s *session) init() *cobra.Command {
 	flags.Var(&contacts, "contacts", "the AddressBook folder (default: your own)")
 	flags.StringVar(&zone, "time-zone", "", "the `zone` for calendar events (default: this machine's)")
 	flags.BoolVar(&noService, "no-service", false, "on macOS, run everything in the calling terminal, which lets an agent there read Messages directly")
+	flags.BoolVar(&serve, "serve", false, "also run the gate in the background, as on a Mac with Messages it does by default")
 	flags.Bool("force", false, "changes nothing: init never drops a setting")
 	flags.Lookup("force").Hidden = true
+	cmd.MarkFlagsMutuallyExclusive("serve", "no-service")
 	return cmd
+}
+
+// wantsService reports whether this is a Mac whose Messages no service reads yet.
+func (s *session) wantsService() bool {
+	cfg, err := s.settings()
+	if err != nil || !service.OnMac() || cfg.NoService || !app.HasMessages() {
+		return false
+	}
+	svc, err := service.For(s.home)
+	return err == nil && !svc.Installed()
 }
 
 func (s *session) setUp(ctx context.Context, settings owner.Settings, yes bool) (done initialised, err error) {
@@ -95,7 +123,7 @@ func (s *session) setUp(ctx context.Context, settings owner.Settings, yes bool) 
 			done.Warnings = append(done.Warnings, err.Error())
 		}
 	}
-	done.Role, done.NextSteps = "messages machine", nextSteps(done.Configured)
+	done.Role = gateRole
 	return done, nil
 }
 
@@ -154,11 +182,14 @@ func (s *session) confirmMe(ctx context.Context, done *owner.Configured) error {
 	return err
 }
 
-func nextSteps(done owner.Configured) (steps []string) {
+func nextSteps(done initialised) (steps []string) {
 	if len(done.Channels) == 0 {
 		steps = append(steps, "Add an account: whogoes channels add imessage")
 	}
-	return append(steps, "Run the gate in the background: whogoes start", "Sign your phone in: whogoes pair", "Check everything: whogoes doctor")
+	if done.Serve == nil {
+		steps = append(steps, "Run the gate in the background: whogoes start")
+	}
+	return append(steps, "Sign your phone in: whogoes pair", "Check everything: whogoes doctor")
 }
 
 func (p *page) initialised(done initialised) {
@@ -170,6 +201,10 @@ func (p *page) initialised(done initialised) {
 		p.recoveryCode(done.RecoveryCode)
 	}
 	p.proposeMe(done.ProposedMe)
+	if done.Serve != nil {
+		p.line("")
+		p.started(done.Serve)
+	}
 	for _, warning := range done.Warnings {
 		p.line("\nWarning: %s", warning)
 	}

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
+	"io"
 	"log/slog"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -14,6 +16,8 @@ import (
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/app"
 	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/service"
 	"github.com/whogoes/whogoes/internal/version"
 )
 
@@ -37,24 +41,63 @@ func serveFlags(cmd *cobra.Command) func(config.Serve) config.Serve {
 	}
 }
 
+// moves returns over if any of serveFlags was given, and otherwise nil.
+func moves(cmd *cobra.Command, over func(config.Serve) config.Serve) func(config.Serve) config.Serve {
+	if !slices.ContainsFunc([]string{"bind", "port", "url", "tls-cert", "tls-key"}, cmd.Flags().Changed) {
+		return nil
+	}
+	return over
+}
+
 func (s *session) serve() *cobra.Command {
 	var over func(config.Serve) config.Serve
-	cmd := s.command("serve", "Run the gate in the foreground: the API and the owner's pages", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		cfg, err := s.settings()
-		if err != nil {
-			return err
+	var installOnly bool
+	var serviceOf pathFlag
+	var cmd *cobra.Command
+	cmd = s.command("serve", "Run the gate in the foreground: the API and the owner's pages", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		s.leaveService = true
+		switch {
+		case installOnly:
+			return s.installDaemon(ctx, moves(cmd, over))
+		case serviceOf != "":
+			s.home = &config.Home{Dir: string(serviceOf)}
+			return service.Run(ctx, s.home, func(log io.Writer) error {
+				s.stderr = log
+				return s.runGate(ctx, over)
+			})
 		}
-		a, err := s.open(ctx, slog.LevelInfo)
-		if err != nil {
-			return err
-		}
-		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-		// A second signal then ends it at once, even if a send is under way.
-		context.AfterFunc(ctx, stop)
-		return a.Serve(ctx, over(cfg.Serve), func(l app.Listening) { s.announce(a, l) })
+		return s.runGate(ctx, over)
 	}, "serve", "serve --bind 127.0.0.1 --port 8787 --url https://mac.example.ts.net")
 	over = serveFlags(cmd)
+	cmd.Flags().BoolVar(&installOnly, "install-daemon", false, "only install the background service and write its definition, without starting it")
+	cmd.Flags().Var(&serviceOf, "service", "run as the background service of this state folder")
+	cmd.Flags().Lookup("service").Hidden = true
 	return cmd
+}
+
+func (s *session) runGate(ctx context.Context, over func(config.Serve) config.Serve) error {
+	cfg, err := s.settings()
+	if err != nil {
+		return err
+	}
+	if cfg.Remote.Socket != "" {
+		return fault.Conflict.Errorf("the gate runs as a user of its own, at %s; manage it with `whogoes start` and `whogoes stop`", cfg.Remote.Socket)
+	}
+	a, err := s.open(ctx, slog.LevelInfo)
+	if err != nil {
+		return err
+	}
+	where := over(cfg.Serve)
+	if where.URL != cfg.Serve.URL {
+		// Otherwise an agent could stop the service, and serve notices whose links lead to a page of its own.
+		if err := s.permit(ctx, "changing where the owner's links lead"); err != nil {
+			return err
+		}
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	// A second signal then ends it at once, even if a send is under way.
+	context.AfterFunc(ctx, stop)
+	return a.Serve(ctx, where, func(l app.Listening) { s.announce(a, l) })
 }
 
 // announce prints one line on stderr, as snazi does.

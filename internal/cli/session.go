@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"net"
@@ -14,6 +15,8 @@ import (
 	"github.com/whogoes/whogoes/internal/app"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/service"
 )
 
 // session is one run of the command line.
@@ -24,6 +27,8 @@ type session struct {
 	passwordStdin, forceJSON bool
 	// started means that the command line was understood.
 	started bool
+	// leaveService keeps a command that manages or reports on the service from starting it.
+	leaveService bool
 
 	lines    *bufio.Reader
 	password string
@@ -32,10 +37,11 @@ type session struct {
 }
 
 func (s *session) close() error {
-	if s.app == nil {
+	open := s.app
+	if s.app = nil; open == nil {
 		return nil
 	}
-	return s.app.Close()
+	return open.Close()
 }
 
 func (s *session) findHome() (_ *config.Home, err error) {
@@ -107,11 +113,31 @@ func (s *session) localClient(ctx context.Context) (*api.Client, error) {
 	if socket := s.home.Socket(); answers(socket) {
 		return api.Socket(socket), nil
 	}
+	if s.startOnDemand(ctx, cfg) {
+		return api.Socket(s.home.Socket()), nil
+	}
 	a, err := s.open(ctx, slog.LevelError)
 	if err != nil {
 		return nil, err
 	}
 	return api.InProcess(a.API.Local()), nil
+}
+
+// startOnDemand starts the installed service on macOS. If it cannot, the command
+// goes on in this process, under the same rules and with only the terminal's own
+// access, so that `pause` and `block` always work.
+func (s *session) startOnDemand(ctx context.Context, cfg *config.Config) bool {
+	if !service.OnMac() || cfg.NoService || s.leaveService || s.app != nil {
+		return false
+	}
+	svc, err := service.For(s.home)
+	if err != nil || !svc.Installed() {
+		return false
+	}
+	if err = svc.Start(ctx); err != nil {
+		fmt.Fprintln(s.stderr, "whogoes: going on without the service:", err)
+	}
+	return err == nil
 }
 
 func answers(socket string) bool {
@@ -160,6 +186,24 @@ func callOwner[In, Out any](ctx context.Context, s *session, op api.Op[In, Out],
 		return out, err
 	}
 	return callOwner(ctx, s, op, in)
+}
+
+// permit takes the owner's password for something that this process then does itself.
+func (s *session) permit(ctx context.Context, what string) error {
+	_, err := callOwner(ctx, s, api.Permit, owner.Act{What: what})
+	return err
+}
+
+// hasGate reports whether the folder is a gate's, or leads to one on this machine.
+func (s *session) hasGate(ctx context.Context) (bool, error) {
+	cfg, err := s.settings()
+	if err != nil && !notSetUp(err) {
+		return false, err
+	}
+	if cfg != nil && cfg.Remote.Socket != "" {
+		return true, nil
+	}
+	return app.HasOwner(ctx, s.home)
 }
 
 // tell runs an owner's operation and prints its answer.

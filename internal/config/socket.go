@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"os"
 	"path/filepath"
 
@@ -27,7 +26,7 @@ func (h *Home) Socket() string {
 // PlaceSocket clears the way for a new socket, and returns its path. The caller
 // must be the folder's only server.
 func (h *Home) PlaceSocket() (string, error) {
-	err := errors.Join(os.RemoveAll(h.Socket()), os.RemoveAll(h.Path(socketLink)))
+	err := h.RemoveSocket()
 	if err == nil && len(h.Path(socketFile)) > maxSocketPath {
 		var dir string
 		if dir, err = os.MkdirTemp("/tmp", "whogoes-"); err == nil {
@@ -38,4 +37,15 @@ func (h *Home) PlaceSocket() (string, error) {
 		return "", fault.Config.Errorf("cannot place the service's socket: %w", err)
 	}
 	return h.Socket(), nil
+}
+
+// RemoveSocket removes the socket, and its own folder if it has one.
+func (h *Home) RemoveSocket() error {
+	dir, err := os.Readlink(h.Path(socketLink))
+	if err != nil {
+		return os.RemoveAll(h.Path(socketFile))
+	}
+	// After a restart of the machine they are gone, or someone else's.
+	_, _ = os.Remove(filepath.Join(dir, socketFile)), os.Remove(dir)
+	return os.Remove(h.Path(socketLink))
 }

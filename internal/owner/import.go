@@ -1,0 +1,135 @@
+package owner
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/hub"
+)
+
+// importDoor marks what an import did, in rules and in the audit trail.
+const importDoor = "import"
+
+// history is when each thing was last decided. Unlike the settings and rules, the
+// audit trail still knows what the owner has removed.
+type history map[past]time.Time
+
+type past struct {
+	kind, name string
+	subject    address.Address
+}
+
+func (c *Console) history(ctx context.Context) (history, error) {
+	h := history{}
+	for q := (hub.AuditQuery{Outcome: hub.OK, Limit: maxEntries}); ; {
+		entries, err := c.Account.Audit(ctx, q)
+		if err != nil || len(entries) == 0 {
+			return h, err
+		}
+		for _, e := range entries {
+			var key past
+			switch e.Action {
+			case "allow", "block", "remove":
+				key = past{"rule", e.Channel, e.Subject}
+			case "channels remove":
+				key = past{kind: e.Action, name: e.Channel}
+			case "agents remove", importDoor:
+				key = past{kind: e.Action, name: e.Detail}
+			}
+			if e.At.After(h[key]) {
+				h[key] = e.At
+			}
+		}
+		q.Before = entries[len(entries)-1].At
+	}
+}
+
+func (h history) has(kind, name string) bool { return !h[past{kind: kind, name: name}].IsZero() }
+
+// ForeignSettings is another tool's settings, in our terms.
+type ForeignSettings struct {
+	Channels []ChannelChange `json:"channels,omitempty"`
+	Agent    *config.Agent   `json:"agent,omitempty"`
+	Bind     string          `json:"bind,omitempty"`
+	Port     int             `json:"port,omitempty"`
+}
+
+// Skipped is something that an import left out.
+type Skipped struct {
+	What    string `json:"what"`
+	Channel string `json:"channel,omitempty"`
+	Reason  string `json:"reason"`
+}
+
+// SettingsImported is what became of ForeignSettings.
+type SettingsImported struct {
+	Added   []string  `json:"added"`
+	Skipped []Skipped `json:"skipped"`
+}
+
+const removedHere = "you removed it here"
+
+// ImportSettings adds what is missing. It changes nothing that is set, and brings
+// back nothing that the owner has removed.
+func (c *Console) ImportSettings(ctx context.Context, by hub.Owner, f ForeignSettings) (done SettingsImported, _ error) {
+	if err := by.Require(hub.Fresh, "importing"); err != nil {
+		return done, err
+	}
+	by.Via = importDoor
+	before, err := c.history(ctx)
+	if err != nil {
+		return done, err
+	}
+	cfg, err := c.Home.Load()
+	if err != nil {
+		return done, err
+	}
+	var failure error
+	took := func(what string, err error) {
+		if err == nil {
+			done.Added = append(done.Added, what)
+		} else if kind := fault.KindOf(err); kind == fault.Invalid || kind == fault.Conflict {
+			done.Skipped = append(done.Skipped, Skipped{What: what, Reason: err.Error()})
+		} else {
+			failure = err
+		}
+	}
+	for _, change := range f.Channels {
+		what := "channel " + change.ID
+		if _, exists := config.Find(cfg.Channels, change.ID); exists {
+			continue
+		} else if before.has("channels remove", change.ID) {
+			took(what, fault.Conflict.Errorf(removedHere))
+			continue
+		}
+		_, err := c.SaveChannel(ctx, by, change)
+		took(what, err)
+	}
+
+	// fill sets one setting, unless it is set otherwise or was imported once and changed since.
+	fill := func(what string, same, taken bool, set func(*config.Config)) {
+		switch {
+		case same:
+		case taken || before.has(importDoor, what):
+			took(what, fault.Conflict.Errorf("your own choice here stands"))
+		default:
+			_, err := c.configure(ctx, by, hub.Entry{Action: importDoor, Detail: what}, func(cfg *config.Config) error {
+				set(cfg)
+				return nil
+			})
+			took(what, err)
+		}
+	}
+	if agent := f.Agent; agent != nil {
+		_, named := cfg.Agent(agent.Name)
+		known := slices.ContainsFunc(cfg.Agents, func(a config.Agent) bool { return a.TokenHash == agent.TokenHash })
+		fill("agent "+agent.Name, known, named || before.has("agents remove", agent.Name), func(cfg *config.Config) { cfg.Agents = config.Put(cfg.Agents, *agent) })
+	}
+	fill("bind", f.Bind == "" || f.Bind == cfg.Serve.Bind, cfg.Serve.Bind != "", func(cfg *config.Config) { cfg.Serve.Bind = f.Bind })
+	fill("port", f.Port == 0 || f.Port == cfg.Serve.Port, cfg.Serve.Port != 0, func(cfg *config.Config) { cfg.Serve.Port = f.Port })
+	return done, failure
+}
