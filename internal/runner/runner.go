@@ -1,0 +1,248 @@
+// Package runner runs one bounded, confined turn of Claude Code, Codex or Pi.
+//
+// Below the level full, a turn reads and writes only as far as its level says,
+// only in its folder, and reaches no socket. Neither the folder's nor the user's
+// hooks and servers run, unless granted, and no bypass flag is used. A runtime
+// that cannot hold a level is refused. The one way out is a call that the owner
+// approves through [Server.PermissionTool], which runs unconfined.
+//
+// Codex reads through a shell, inside its sandbox, and always loads the user's own
+// AGENTS.md. Claude Code and Pi get file tools and no shell.
+//
+// At every level no session is kept, the prompt stays text, neither it nor a
+// token appears in a command line, and the process group ends with the turn.
+// An error holds no chat text and nothing that the model or runtime printed.
+package runner
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/proc"
+)
+
+const (
+	// MaxTime is the longest that a turn may take.
+	MaxTime = 10 * time.Minute
+	// ServerName is what the runtime calls Turn.Tools: its tools are mcp__chat__NAME.
+	ServerName = "chat"
+
+	grace = 2 * time.Second
+)
+
+// Turn is one request to an agent.
+type Turn struct {
+	Program
+	Level policy.Level
+	// Folder is where the turn works. It may be empty at the level chat, which
+	// always runs in an empty folder of its own.
+	Folder string
+	// Instructions are trusted, and may appear in a command line.
+	Instructions string
+	// Prompt is untrusted text.
+	Prompt string
+	// Tools serves this chat's tools. It may be nil.
+	Tools  *Server
+	Grants Grants
+	// Protected are the gate's state, its socket and the programs that it runs.
+	Protected []string
+	// Env is the base environment, usually os.Environ(). The runtime's login and
+	// settings are found through it. WHOGOES_ variables are left out.
+	Env []string
+	// Timeout is MaxTime if it is zero.
+	Timeout time.Duration
+}
+
+// Server is an MCP server on standard input and output.
+type Server struct {
+	Command string
+	Args    []string
+	// Env is the place for a token. Its names should start with WHOGOES_.
+	Env map[string]string
+	// PermissionTool names a tool of this server that Claude Code, at the level
+	// edit, calls before each command, fetch or write to a tool's settings. It gets
+	// {tool_name, input, tool_use_id}, and answers with the JSON text
+	// {"behavior":"allow","updatedInput":INPUT} or {"behavior":"deny","message":…}.
+	// Other runtimes would offer it to the model, so serve it only if [Asks].
+	PermissionTool string
+}
+
+// Asks reports whether a runtime, at a level, can put a call to the owner.
+func Asks(r Runtime, level policy.Level) bool { return r == Claude && level == policy.Edit }
+
+// Grants add to a level. The level full has them all already.
+type Grants struct {
+	WebSearch bool
+	// Servers are MCP servers in the user's own configuration of the runtime.
+	// They run unconfined.
+	Servers []string
+	// FolderInstructions adds the folder's AGENTS.md or CLAUDE.md.
+	FolderInstructions bool
+}
+
+// Result is the outcome of a turn. After a failure only NoToolActed is set.
+type Result struct {
+	// Reply is the final answer: never reasoning, or remarks between tool calls.
+	Reply string
+	// Summary is what the agent wants remembered, if anything.
+	Summary string
+	// Folders are up to five absolute paths that the agent suggests working in.
+	// They are a model's words: pass the chosen one through CheckFolder.
+	Folders []string
+	// NoToolActed is true only if that is certain, so that the request can go to
+	// another runtime without anything happening twice.
+	NoToolActed bool
+}
+
+// Run runs a turn to its end. If ctx ends first, the error is its cause.
+func Run(ctx context.Context, t Turn) (Result, error) {
+	untouched := Result{NoToolActed: true}
+	if err := t.Check(); err != nil {
+		return untouched, err
+	}
+	scratch, err := os.MkdirTemp("", "whogoes-turn-")
+	if err != nil {
+		return untouched, fault.Unavailable.Errorf("cannot make a folder for the turn: %w; check the disk", err)
+	}
+	// A leftover holds only settings and a spent token, and must not cost the answer.
+	defer os.RemoveAll(scratch) //nolint:errcheck // see above
+	l, err := prepare(t, scratch)
+	if err != nil {
+		return untouched, err
+	}
+	if t.Runtime == Codex && t.Level == policy.Edit {
+		defer watchPlaceholders(l.Folder)()
+	}
+	return l.run(ctx)
+}
+
+// Check refuses a turn that could never run as it is asked for.
+func (t Turn) Check() error {
+	switch {
+	case !slices.Contains(Runtimes, t.Runtime):
+		return fault.Invalid.Errorf("unknown runtime %q; use claude, codex or pi", t.Runtime)
+	case !slices.Contains(policy.Levels, t.Level):
+		return fault.Invalid.Errorf("unknown level %q; use chat, read, edit or full", t.Level)
+	case t.Timeout < 0 || t.Timeout > MaxTime:
+		return fault.Invalid.Errorf("a turn cannot take %v; choose a time of up to %v", t.Timeout, MaxTime)
+	case t.Runtime == Pi && t.Grants.WebSearch && t.Level != policy.Full:
+		return failure(ErrUnsupported, "Pi has no web search of its own; grant an MCP server that searches instead")
+	}
+	for _, name := range t.Grants.Servers {
+		if name == ServerName || !plainName(name) {
+			return fault.Invalid.Errorf("cannot grant the MCP server %q; give it a name of letters, digits, - and _, other than %q", name, ServerName)
+		}
+	}
+	return nil
+}
+
+// plainName keeps a name from reading as a list, a pattern or another server's tool.
+func plainName(name string) bool {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-_"
+	return name != "" && strings.Trim(name, allowed) == "" && !strings.Contains(name, "__")
+}
+
+// launch is a turn on its way to a command line. Its Folder has no symlinks,
+// and its Instructions are complete.
+type launch struct {
+	Turn
+	scratch string
+	env     environment
+	args    []string
+	read    eventReader
+	limits  limits
+}
+
+func prepare(t Turn, scratch string) (*launch, error) {
+	l := &launch{Turn: t, scratch: scratch, env: newEnvironment(t.Env), limits: limits{maxLine, maxOutput}}
+	if l.env.home() == "" {
+		return nil, fault.Config.Errorf("the home folder is not known, so neither is %s's login; set HOME", t.Runtime.Title())
+	}
+	var err error
+	if l.Program, err = l.env.locate(t.Program); err != nil {
+		return nil, err
+	}
+	if err := l.settleFolder(); err != nil {
+		return nil, err
+	}
+	l.settlePath()
+	l.Prompt = preamble + l.Prompt
+	l.Instructions = strings.TrimSpace(l.Instructions + "\n\n" + answerInstructions)
+	switch t.Runtime {
+	case Claude:
+		return l, l.claude()
+	case Codex:
+		return l, l.codex()
+	default:
+		return l, l.pi()
+	}
+}
+
+func (l *launch) confined() bool { return l.Level != policy.Full }
+
+func (l *launch) add(args ...string) { l.args = append(l.args, args...) }
+
+// addFile writes a file that only this turn sees, and passes it after a flag.
+func (l *launch) addFile(flag, name string, content []byte) error {
+	l.add(flag, filepath.Join(l.scratch, name))
+	return l.write(name, content)
+}
+
+func (l *launch) write(name string, content []byte) error {
+	if err := os.WriteFile(filepath.Join(l.scratch, name), content, 0o600); err != nil {
+		return fault.Unavailable.Errorf("cannot write the turn's settings: %w; check the disk", err)
+	}
+	return nil
+}
+
+func (l *launch) run(ctx context.Context) (Result, error) {
+	timeout := cmp.Or(l.Timeout, MaxTime)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout,
+		failure(ErrDeadline, "%s did not finish within %v and was stopped; ask for less at once, or check its connection", l.Runtime.Title(), timeout))
+	defer cancel()
+	out := &stream{runtime: l.Runtime, limits: l.limits, read: l.read}
+	stderr := &tail{runtime: l.Runtime, room: l.limits.total}
+	exit, err := proc.Run(ctx, proc.Command{
+		Path: l.Path, Args: l.args, Dir: l.Folder, Env: l.env.list(),
+		Stdin: strings.NewReader(l.Prompt), Stdout: out, Stderr: stderr, Grace: grace,
+	})
+	if err == nil {
+		err = out.flush()
+	}
+	seen := out.progress
+	quiet := !seen.toolUsed && !seen.gaps && !exit.OutputCut
+	// A process that was killed may have acted on an event that it had yet to print.
+	result := Result{NoToolActed: quiet && (seen.ended || !seen.started && err == nil && exit.Code > 0)}
+
+	own, _ := errors.AsType[*fault.Error](err)
+	switch {
+	case err != nil && ctx.Err() != nil:
+		return Result{NoToolActed: errors.Is(err, proc.ErrNotStarted)}, context.Cause(ctx)
+	case own != nil:
+		return result, own
+	case errors.Is(err, proc.ErrNotStarted):
+		return Result{NoToolActed: true}, failure(ErrMissing, "cannot run %s: %v; %s", l.Runtime.Title(), err, l.Runtime.reinstall())
+	case err != nil:
+		return result, failure(ErrFailed, "lost track of %s: %v; try again", l.Runtime.Title(), err)
+	case seen.failed:
+		return result, l.Runtime.reported(seen.complaint)
+	case exit.Code != 0:
+		return result, l.Runtime.exited(exit.Code, seen.started, string(stderr.last))
+	case !seen.ended:
+		return result, l.Runtime.badOutput("ended without an answer")
+	}
+	answer, ok := readAnswer(seen.answer)
+	if !ok {
+		return result, l.Runtime.badOutput("gave an empty or malformed answer")
+	}
+	answer.NoToolActed = result.NoToolActed
+	return answer, nil
+}
