@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -16,6 +17,8 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/service"
 	"github.com/whogoes/whogoes/internal/snazi"
 )
 
@@ -136,9 +139,15 @@ func parseChoice(typed []string, region string) (chosen []address.Address, _ err
 }
 
 func (s *session) importSettings(ctx context.Context, theirs *snazi.Config) (imported, error) {
-	settings, skipped, err := theirs.Settings()
-	if err != nil {
+	// This only checks the password, so that nobody else has the Keychain read.
+	if _, err := callOwner(ctx, s, api.ImportSettings, owner.ForeignSettings{}); err != nil {
 		return imported{}, err
+	}
+	schwab, err := secret.Open(s.home.Dir).SnaziSchwab()
+	settings, skipped := theirs.Settings(schwab)
+	// snazi keeps Schwab's secrets only in macOS's Keychain, and a server often has no keyring to ask.
+	if err != nil && !errors.Is(err, secret.ErrNotFound) && service.OnMac() {
+		skipped = append(skipped, owner.Skipped{What: config.Schwab, Reason: err.Error()})
 	}
 	saved, err := callOwner(ctx, s, api.ImportSettings, settings)
 	done := imported{OK: true, Added: append([]string{}, saved.Added...)}

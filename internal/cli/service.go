@@ -41,7 +41,16 @@ type ended struct {
 	Action string `json:"action"`
 	service.Names
 	WasInstalled bool     `json:"was_installed"`
+	RemovedTask  bool     `json:"removed_task,omitempty"`
 	Notes        []string `json:"notes"`
+}
+
+func ending(action string, svc *service.Service, note string) ended {
+	names, installed := svc.Names(), svc.Installed()
+	if !installed {
+		note = "No service is installed."
+	}
+	return ended{true, action, names, installed, installed && names.Task != "", []string{note}}
 }
 
 func (s *session) showEnded(done ended) error {
@@ -54,7 +63,7 @@ func (s *session) stop() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		done := ended{true, "stop", svc.Names(), svc.Installed(), []string{"The service is stopped."}}
+		done := ending("stop", svc, "The service is stopped.")
 		if system {
 			err = s.sudo(ctx, nil, rootStop)
 		} else {
@@ -119,7 +128,7 @@ func (s *session) uninstall() *cobra.Command {
 				return fault.Refused.Errorf("nothing was removed")
 			}
 		}
-		done := ended{true, "uninstall", svc.Names(), svc.Installed(), []string{"The service is removed."}}
+		done := ending("uninstall", svc, "The service is removed.")
 		if err := s.removeService(ctx, svc, system, purge); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/doctor"
 	"github.com/whogoes/whogoes/internal/gate"
@@ -42,6 +43,9 @@ func (s *session) survey(ctx context.Context) (*doctor.Scene, error) {
 		}
 		return scene, nil
 	}
+	// Long enough for a service to start on demand.
+	ctx, cancel := context.WithTimeout(ctx, 6*greeting)
+	defer cancel()
 	if overview, err := callOwner(ctx, s, api.Overview, struct{}{}); err != nil {
 		scene.GateErr = err
 	} else {
@@ -120,7 +124,10 @@ func standingOf(ctx context.Context, scene *doctor.Scene) standing {
 	}
 	if g := scene.Gate; g != nil {
 		now.Paused, now.Counts = &g.Paused, &g.Counts
-		if svc.Bind, svc.Port = g.Serve.Bind, cmp.Or(g.Serve.Port, config.DefaultPort); g.Serving != nil {
+		if bind, err := app.Bind(g.Serve.Bind); err == nil {
+			svc.Bind = bind.String()
+		}
+		if svc.Port = cmp.Or(g.Serve.Port, config.DefaultPort); g.Serving != nil {
 			svc.Bind, svc.Port, svc.URL, svc.Healthy, svc.Version = g.Serving.Bind, g.Serving.Port, g.Serving.URL, true, &g.Version
 		}
 	}
@@ -141,7 +148,7 @@ func (p *page) standing(now standing) {
 		p.row("Channel", c.ID+" ("+c.Type+")")
 	}
 	if c := now.Counts; c != nil {
-		p.line("\n%d allowed, %d blocked, %d waiting for you, %d with tokens.", c.Allowed, c.Blocked, c.Pending, c.Agents)
+		p.line("\nAllowed: %d. Blocked: %d. Requests waiting: %d. Agents with tokens: %d.", c.Allowed, c.Blocked, c.Pending, c.Agents)
 		if *now.Paused {
 			p.line("Every agent is paused, until `whogoes resume`.")
 		}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"strconv"
@@ -140,7 +141,10 @@ func (s *session) asRoot() *cobra.Command {
 		case rootAdopt:
 			return svc.Adopt(ctx, &config.Home{Dir: argument})
 		case rootStart:
-			return svc.StartSystem(ctx)
+			if err := svc.StartSystem(ctx); err != nil {
+				return fmt.Errorf("%w (while it cannot run, change its settings as root, in %s)", err, svc.Home.ConfigPath())
+			}
+			return nil
 		case rootStop:
 			return svc.Stop(ctx)
 		case rootUninstall:

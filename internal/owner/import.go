@@ -2,6 +2,7 @@ package owner
 
 import (
 	"context"
+	"encoding/json"
 	"slices"
 	"time"
 
@@ -9,6 +10,7 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/oauth"
 )
 
 // importDoor marks what an import did, in rules and in the audit trail.
@@ -37,7 +39,7 @@ func (c *Console) history(ctx context.Context) (history, error) {
 				key = past{"rule", e.Channel, e.Subject}
 			case "channels remove":
 				key = past{kind: e.Action, name: e.Channel}
-			case "agents remove", importDoor:
+			case "agents remove", "capabilities remove", importDoor:
 				key = past{kind: e.Action, name: e.Detail}
 			}
 			if e.At.After(h[key]) {
@@ -52,10 +54,17 @@ func (h history) has(kind, name string) bool { return !h[past{kind: kind, name: 
 
 // ForeignSettings is another tool's settings, in our terms.
 type ForeignSettings struct {
-	Channels []ChannelChange `json:"channels,omitempty"`
-	Agent    *config.Agent   `json:"agent,omitempty"`
-	Bind     string          `json:"bind,omitempty"`
-	Port     int             `json:"port,omitempty"`
+	Channels []ForeignChannel `json:"channels,omitempty"`
+	Schwab   Credentials      `json:"schwab,omitzero"`
+	Agent    *config.Agent    `json:"agent,omitempty"`
+	Bind     string           `json:"bind,omitempty"`
+	Port     int              `json:"port,omitempty"`
+}
+
+// ForeignChannel is a channel with its login.
+type ForeignChannel struct {
+	config.Channel
+	Secrets Credentials `json:"secrets,omitzero"`
 }
 
 // Skipped is something that an import left out.
@@ -71,7 +80,16 @@ type SettingsImported struct {
 	Skipped []Skipped `json:"skipped"`
 }
 
-const removedHere = "you removed it here"
+var errRemovedHere = fault.Conflict.Errorf("you removed it here")
+
+// lacksApp reports whether a login has surely never been set up, so that none is lost by setting it.
+func lacksApp(login *oauth.Source, err error) bool {
+	if login == nil || err != nil {
+		return false
+	}
+	app, err := login.App()
+	return app.ClientID == "" && (err == nil || fault.KindOf(err) == fault.LoginExpired)
+}
 
 // ImportSettings adds what is missing. It changes nothing that is set, and brings
 // back nothing that the owner has removed.
@@ -98,16 +116,32 @@ func (c *Console) ImportSettings(ctx context.Context, by hub.Owner, f ForeignSet
 			failure = err
 		}
 	}
-	for _, change := range f.Channels {
-		what := "channel " + change.ID
-		if _, exists := config.Find(cfg.Channels, change.ID); exists {
-			continue
-		} else if before.has("channels remove", change.ID) {
-			took(what, fault.Conflict.Errorf(removedHere))
-			continue
+	for _, theirs := range f.Channels {
+		what := "channel " + theirs.ID
+		switch ours, exists := config.Find(cfg.Channels, theirs.ID); {
+		case exists && ours.Type != theirs.Type:
+			took(what, fault.Conflict.Errorf("a channel of type %s has that id here", ours.Type))
+		case exists && theirs.Secrets != Credentials{} && lacksApp(c.ChannelLogin(ours, nil)):
+			_, err := c.SaveChannel(ctx, by, ChannelChange{ID: ours.ID, Secrets: theirs.Secrets})
+			took("the login of "+what, err)
+		case exists:
+		case before.has("channels remove", theirs.ID):
+			took(what, errRemovedHere)
+		default:
+			set, err := json.Marshal(theirs.Channel)
+			if err == nil {
+				_, err = c.SaveChannel(ctx, by, ChannelChange{theirs.ID, set, theirs.Secrets})
+			}
+			took(what, err)
 		}
-		_, err := c.SaveChannel(ctx, by, change)
-		took(what, err)
+	}
+	switch ours, exists := config.Find(cfg.Capabilities, config.Schwab); {
+	case f.Schwab == Credentials{}, exists && !lacksApp(c.CapabilityLogin(ours)):
+	case !exists && before.has("capabilities remove", config.Schwab):
+		took(config.Schwab, errRemovedHere)
+	default:
+		_, err := c.SaveCapability(ctx, by, CapabilityChange{Name: config.Schwab, Secrets: f.Schwab})
+		took(config.Schwab, err)
 	}
 
 	// fill sets one setting, unless it is set otherwise or was imported once and changed since.

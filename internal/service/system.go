@@ -47,7 +47,11 @@ func (s *Service) StartSystem(ctx context.Context) error {
 			return err
 		}
 	}
-	return s.Start(ctx)
+	if err := s.Start(ctx); err != nil {
+		// Left in place, the socket would keep every caller waiting.
+		return errors.Join(err, s.Stop(ctx))
+	}
+	return nil
 }
 
 // Adopt starts the System service on a copy of a user's state. If it does not

@@ -1,7 +1,6 @@
 package snazi
 
 import (
-	"encoding/json"
 	"errors"
 	"slices"
 	"strconv"
@@ -13,20 +12,34 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/secret"
 )
 
 // AgentName is the agent that snazi's connect token becomes.
 const AgentName = "snazi"
 
-// Settings returns the settings of a messages machine in our terms, and what has no place in them.
-func (c *Config) Settings() (f owner.ForeignSettings, skipped []owner.Skipped, _ error) {
+// Settings returns the settings of a messages machine in our terms, and what has
+// no place in them. The token gets the scopes that its channels and Schwab call for.
+func (c *Config) Settings(schwab secret.SchwabLogin) (f owner.ForeignSettings, skipped []owner.Skipped) {
 	scopes := slices.Clone(config.DefaultScopes)
+	if schwab.ClientID != "" {
+		f.Schwab = owner.Credentials{ClientID: schwab.ClientID, Secret: schwab.ClientSecret, RefreshToken: schwab.RefreshToken}
+		scopes = append(scopes, config.Accounts)
+	}
 	for _, ch := range c.Channels {
-		set, err := json.Marshal(config.Channel{ID: ch.ID, Type: ch.Type, Name: ch.Name})
-		if err != nil {
-			return f, nil, err
+		ours := owner.ForeignChannel{Channel: config.Channel{ID: ch.ID, Type: ch.Type, Name: ch.Name, User: ch.Auth.User}}
+		if ch.Type == config.Outlook {
+			ours.Tenant = ch.Auth.TenantID
 		}
-		f.Channels = append(f.Channels, owner.ChannelChange{ID: ch.ID, Set: set})
+		if ch.Type != config.IMessage && ch.Auth.ClientID != "" {
+			ours.Secrets = owner.Credentials{ClientID: ch.Auth.ClientID, Secret: ch.Auth.ClientSecret, RefreshToken: ch.Auth.RefreshToken}
+		} else if ch.Type != config.IMessage {
+			skipped = append(skipped, owner.Skipped{What: "its login", Channel: ch.ID, Reason: "it has no clientId; sign in with `whogoes channels login`"})
+		}
+		if ch.Auth.Scope != "" {
+			skipped = append(skipped, owner.Skipped{What: "its scope", Channel: ch.ID, Reason: "the login keeps what it was granted; `whogoes channels login` changes that"})
+		}
+		f.Channels = append(f.Channels, ours)
 		if ch.Type != config.IMessage && !slices.Contains(scopes, config.Manage) {
 			scopes = append(scopes, config.Manage)
 		}
@@ -44,7 +57,7 @@ func (c *Config) Settings() (f owner.ForeignSettings, skipped []owner.Skipped, _
 	} else if c.ServePort != "" {
 		skipped = append(skipped, owner.Skipped{What: "port", Reason: c.ServePort.String() + " is not between 1 and 65535"})
 	}
-	return f, skipped, nil
+	return f, skipped
 }
 
 // Rules returns one rule for each subject in a channel's rows, and the rows that
