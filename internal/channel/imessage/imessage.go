@@ -48,6 +48,8 @@ var _ interface {
 	channel.Owned
 	channel.Correspondents
 	channel.Sender
+	channel.Watcher
+	channel.Settler
 } = (*Channel)(nil)
 
 // New returns a channel. It does no I/O.

@@ -3,6 +3,7 @@ package sim
 import (
 	"cmp"
 	"maps"
+	"slices"
 	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/typedstream"
@@ -47,7 +48,7 @@ func (db *DB) body(row Row) []byte {
 
 // Edit replaces a message's text, and keeps the old one in its history.
 func (db *DB) Edit(row Row, text string) {
-	at, body := row.At.Add(time.Minute), typedstream.Encode(typedstream.Run{Text: text})
+	at, body := db.nextEdit(row), typedstream.Encode(typedstream.Run{Text: text})
 	history := []dict{{"d": float64(Date(row.At)) / 1e9, "t": db.body(row)}, {"d": float64(Date(at)) / 1e9, "t": body}}
 	db.Set(row, Columns{
 		"text": nil, "attributedBody": body, "date_edited": Date(at),
@@ -58,9 +59,18 @@ func (db *DB) Edit(row Row, text string) {
 // Unsend takes a whole message back.
 func (db *DB) Unsend(row Row) {
 	db.Set(row, Columns{
-		"text": nil, "attributedBody": nil, "is_empty": true, "date_edited": Date(row.At.Add(time.Minute)),
+		"text": nil, "attributedBody": nil, "is_empty": true, "date_edited": Date(db.nextEdit(row)),
 		"message_summary_info": binaryPlist(dict{"rp": []int{0}, "otr": onePart()}),
 	})
+}
+
+// nextEdit is a minute after the message, and a second after its last edit.
+func (db *DB) nextEdit(row Row) time.Time {
+	var last int64
+	if slices.Contains(db.columnsOf("message"), "date_edited") {
+		last = one[int64](db, "SELECT date_edited FROM message WHERE ROWID = ?", row.ID)
+	}
+	return row.At.Add(max(time.Minute, time.Duration(last-Date(row.At))+time.Second))
 }
 
 func onePart() dict { return dict{"0": dict{"lo": 0, "le": 1}} }
