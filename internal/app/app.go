@@ -18,6 +18,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/provider"
 	"github.com/whogoes/whogoes/internal/secret"
 )
 
@@ -30,6 +31,8 @@ type App struct {
 	Account *hub.Account
 	Gate    *gate.Gate
 	API     *api.Server
+	// ProviderClock paces calls to Gmail. The zero value is the system's.
+	ProviderClock provider.Clock
 
 	secrets *secret.Store
 	// listening is where this process serves, if it does.

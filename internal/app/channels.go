@@ -33,7 +33,7 @@ func (a *App) openChannel(cfg *config.Config, spec config.Channel) (channel.Chan
 		return nil, err
 	case spec.Type == config.Gmail:
 		o := gmailOptions(spec)
-		o.Dir, o.Progress, o.Token = dir, progress, login.Token
+		o.Dir, o.Progress, o.Token, o.Clock = dir, progress, login.Token, a.ProviderClock
 		return gmail.New(o)
 	case spec.Type == config.Outlook:
 		o := outlookOptions(spec)

@@ -35,10 +35,14 @@ func (g *Gate) Command(args ...string) *exec.Cmd {
 	self, err := os.Executable()
 	g.must(err)
 	cmd := exec.CommandContext(g.tb.Context(), self, args...)
-	// The race detector would otherwise sleep for a second at every exit.
-	cmd.Env = []string{asWhogoes + "=1", "WHOGOES_HOME=" + g.Home.Dir, "HOME=" + g.Dir, "WHOGOES_KEYRING=off", "GORACE=atexit_sleep_ms=0"}
-	cmd.Dir = g.Dir
+	cmd.Env, cmd.Dir = Environment(g.Dir, g.Home.Dir), g.Dir
 	return cmd
+}
+
+// Environment makes the test binary play whogoes, for a user's home and a state folder.
+func Environment(home, state string) []string {
+	// The race detector would otherwise sleep for a second at every exit.
+	return []string{asWhogoes + "=1", "WHOGOES_HOME=" + state, "HOME=" + home, "WHOGOES_KEYRING=off", "GORACE=atexit_sleep_ms=0"}
 }
 
 // Run runs a command as its own process, and returns its stdout and exit code.

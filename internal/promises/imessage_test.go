@@ -31,15 +31,11 @@ type happening struct {
 }
 
 var happenings = rapid.SliceOfN(rapid.Custom(func(t *rapid.T) happening {
-	// rapid favours the first of a list, so the draw is spread by hand.
-	pick := func(from ...string) string {
-		return from[rapid.Uint64().Draw(t, "pick")*2654435761>>7%uint64(len(from))]
-	}
 	return happening{
-		Kind:    pick("text", "reply", "react", "edit", "unsend", "link", "poll", "option", "vote", "file", "audio", "rename", "damaged", "deleted"),
-		Author:  pick(friend, friend, "", stranger, stranger, blocked, wordy),
-		Group:   pick("", circle, circle, club, mob),
-		Service: pick("iMessage", "iMessage", "iMessage", "iMessage", "SMS"),
+		Kind:    spread(t, "text", "reply", "react", "edit", "unsend", "link", "poll", "option", "vote", "file", "audio", "rename", "damaged", "deleted"),
+		Author:  spread(t, friend, friend, "", stranger, stranger, blocked, wordy),
+		Group:   spread(t, "", circle, circle, club, mob),
+		Service: spread(t, "iMessage", "iMessage", "iMessage", "iMessage", "SMS"),
 		Target:  rapid.IntRange(0, 3).Draw(t, "target"),
 		Words:   [2]string{phrase.Draw(t, "words"), phrase.Draw(t, "other words")},
 	}
@@ -143,7 +139,7 @@ func writeMailbox(db *sim.DB, story []happening, world int) (ids []string) {
 }
 
 func TestUnapprovedWordsNeverGetOut(t *testing.T) {
-	sameInBothWorlds(t, func(t *testing.T, seed, world int) (*gatetest.Gate, []question) {
+	sameInBothWorlds(t, 3, func(t *testing.T, seed, world int) (*gatetest.Gate, []question) {
 		g := gatetest.New(t)
 		must(t, sim.WriteContacts(g.ContactsDir(), sim.Contact{First: "Ann", Addresses: []string{friend}}))
 		var ids []string

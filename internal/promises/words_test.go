@@ -19,7 +19,12 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 )
 
-var mailboxes = flag.Int("mailboxes", 4, "how many pairs of mailboxes the test of promise 1 compares")
+var thoroughness = flag.Int("thoroughness", 1, "multiplies the pairs of mailboxes that the tests of promise 1 compare")
+
+// spread draws evenly, where rapid would favour the first of a list.
+func spread(t *rapid.T, from ...string) string {
+	return from[rapid.Uint64().Draw(t, "pick")*2654435761>>7%uint64(len(from))]
+}
 
 // vocabulary is shared by friends and strangers, so that a search which looked
 // at a stranger's words would find some.
@@ -69,8 +74,9 @@ func readingQuestions(channel string, subjects, ids []string) []question {
 	return append(all, question{[]string{"requests"}, http.MethodGet, "/requests", map[string]any{}})
 }
 
-// incidental matches what differs between any two runs: ids, links and the clock.
-var incidental = regexp.MustCompile(`http://localhost:\d+/decide\?[^"]*|\\?"(request_id|request|expires_at|created_at|decided_at|at)\\?": ?\\?"[^"]*"|\\?"id\\?": ?\\?"[a-z2-7]{12}\\?"|requests wait \w+`)
+// incidental matches what differs between any two runs: ids, links, the clock and
+// an IMAP folder's UIDVALIDITY.
+var incidental = regexp.MustCompile(`http://localhost:\d+/decide\?[^"]*|\\?"(request_id|request|expires_at|created_at|decided_at|at)\\?": ?\\?"[^"]*"|\\?"id\\?": ?\\?"[a-z2-7]{12}\\?"|requests wait \w+|\b[0-9a-f]{12}\.\d{10}\b`)
 
 // transcript is every answer that an agent gets, through every door.
 func transcript(t *testing.T, g *gatetest.Gate, questions []question) []string {
@@ -86,7 +92,7 @@ func transcript(t *testing.T, g *gatetest.Gate, questions []question) []string {
 	var answers []string
 	for _, q := range questions {
 		for _, door := range []string{"CLI", "HTTP"} {
-			answers = append(answers, fmt.Sprintf("%s %v: %s", door, q.args, incidental.ReplaceAllString(doors[door](q), "")))
+			answers = append(answers, incidental.ReplaceAllString(fmt.Sprintf("%s %v: %s", door, q.args, doors[door](q)), ""))
 		}
 	}
 	// An agent can also run those of the owner's commands that take no password.
@@ -127,9 +133,9 @@ func byHTTP(t *testing.T, base, token string, q question) string {
 // sameInBothWorlds builds a mailbox twice from each seed, with other unapproved
 // words each time, and compares all that an agent gets. Seen must all turn up,
 // which shows that the mailboxes are worth comparing.
-func sameInBothWorlds(t *testing.T, build func(t *testing.T, seed, world int) (*gatetest.Gate, []question), seen ...string) {
+func sameInBothWorlds(t *testing.T, seeds int, build func(t *testing.T, seed, world int) (*gatetest.Gate, []question), seen ...string) {
 	var everything strings.Builder
-	for seed := range *mailboxes {
+	for seed := range seeds * *thoroughness {
 		var worlds [2][]string
 		for world := range worlds {
 			t.Run(fmt.Sprintf("seed %d, world %d", seed, world), func(t *testing.T) {
