@@ -28,6 +28,8 @@ type Config struct {
 	Capabilities []Capability `json:"capabilities,omitempty"`
 	Serve        Serve        `json:"serve,omitzero"`
 	Notify       Notify       `json:"notify,omitzero"`
+	// Hub keeps the rules and requests on a server, in place of hub.db.
+	Hub Hub `json:"hub,omitzero"`
 	// Remote sends the agent's commands to a gate elsewhere.
 	Remote Remote `json:"remote,omitzero"`
 }

@@ -51,7 +51,7 @@ func (c *Config) normalize() error {
 	}
 	return cmp.Or(
 		each("channels", c.Channels), each("agents", c.Agents), each("capabilities", c.Capabilities),
-		checkURL("serve.url", c.Serve.URL), checkURL("remote.url", c.Remote.URL), c.normalizeNotify())
+		checkURL("serve.url", c.Serve.URL), checkURL("remote.url", c.Remote.URL), c.Hub.validate(), c.normalizeNotify())
 }
 
 func (c *Config) normalizeNotify() (err error) {
