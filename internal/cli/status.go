@@ -29,7 +29,7 @@ func (s *session) survey(ctx context.Context) (*doctor.Scene, error) {
 	scene.UserHome, _ = os.UserHomeDir()
 	scene.Config, scene.ConfigErr = home.Load()
 	if scene.Remote, err = s.remote(); err != nil {
-		return scene, nil //nolint:nilerr // it is ConfigErr
+		return scene, nil // it is ConfigErr
 	}
 	if scene.Remote.URL != "" {
 		if notSetUp(scene.ConfigErr) {

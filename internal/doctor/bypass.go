@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/service"
 	"github.com/whogoes/whogoes/internal/snazi"
 )
@@ -51,7 +52,9 @@ func messagesReadable(_ context.Context, s *Scene) (found []Finding) {
 			if rest, ok := strings.CutPrefix(path, "~/"); ok {
 				path = filepath.Join(s.UserHome, rest)
 			}
-			if gated = true; !slices.Contains(paths, path) {
+			// Only a database that the gate can read is known to be there.
+			gated = gated || slices.Contains(s.Probes.Channels, owner.Probe{Name: c.ID})
+			if !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}
 		}

@@ -115,6 +115,8 @@ func TestOnTheGatesMachine(t *testing.T) {
 	s.finds(0, "gate warning", "channel warning", "capability warning", "pages warning", "contacts open", "state open", "open-channel open", "snazi open", "snazi open")
 	if out := s.want(0, "doctor", "tailscale serve", "by ntfy", `"available": false`); strings.Contains(out, topic) || strings.Contains(out, "+1202") {
 		t.Errorf("it shows a secret or an address:\n%s", out)
+	} else if strings.Contains(out, `"check": "messages"`) {
+		t.Error("a database that is missing was judged")
 	}
 	if err := os.Chmod(s.g.Home.ConfigPath(), 0o644); err != nil || runtime.GOOS == "windows" {
 		t.Skip("there are no modes here")

@@ -74,7 +74,7 @@ func (m *machine) launchctl(args []string) (string, error) {
 		raw, _ := os.ReadFile(args[2])
 		label, command, err := readPlist(raw)
 		if info, _ := os.Stat(args[2]); err != nil || args[1] != domain || info.Mode()&0o022 != 0 || m.jobs[label] != nil || !m.enabled[label] {
-			return "", errors.New("Bootstrap failed: 5: Input/output error") //nolint:staticcheck // launchctl's words
+			return "", errors.New("Bootstrap failed: 5: Input/output error")
 		}
 		m.jobs[label] = &job{command: command}
 		return "", m.jobs[label].start(nil)
