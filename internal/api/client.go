@@ -57,20 +57,21 @@ func (c Client) As(token string) *Client {
 	return &c
 }
 
+// HangUp closes the connections that no call is using.
+func (c *Client) HangUp() { (&http.Client{Transport: c.transport}).CloseIdleConnections() }
+
 func (c *Client) call(ctx context.Context, route Route, in, out any) error {
 	ctx, cancel := context.WithTimeout(ctx, longestCall)
 	defer cancel()
 	var query string
 	var body io.Reader
 	if hasBody(route.Method) {
-		var raw bytes.Buffer
-		encoder := json.NewEncoder(&raw)
-		encoder.SetEscapeHTML(false)
-		if err := encoder.Encode(in); err != nil {
+		raw, err := Marshal(in)
+		if err != nil {
 			return fault.Invalid.Errorf("the request cannot be written as JSON: %w", err)
 		}
-		if body = &raw; raw.Len() > MaxBody {
-			return errBodyTooLarge
+		if body = bytes.NewReader(raw); len(raw) > MaxBody {
+			return bodyTooLarge(MaxBody)
 		}
 	} else {
 		query = encodeQuery(in)

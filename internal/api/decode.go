@@ -20,14 +20,16 @@ import (
 // MaxBody is the largest JSON request.
 const MaxBody = 512 << 10
 
-var errBodyTooLarge = fault.TooLarge.Errorf("a request is at most %d KiB; send long content as a file", MaxBody>>10)
+func bodyTooLarge(limit int64) error {
+	return fault.TooLarge.Errorf("a request is at most %d KiB; send long content as an uploaded file", limit>>10)
+}
 
 func hasBody(method string) bool { return method == http.MethodPost || method == http.MethodPatch }
 
 // decode is strict, because a misspelt "draft" must not send a message.
 func decode(w http.ResponseWriter, r *http.Request, into any) error {
 	if hasBody(r.Method) {
-		body, err := ReadBody(w, r)
+		body, err := readBody(w, r, MaxBody)
 		if err != nil {
 			return err
 		}
@@ -40,16 +42,16 @@ func decode(w http.ResponseWriter, r *http.Request, into any) error {
 	return decodeQuery(r.URL.RawQuery, into)
 }
 
-// ReadBody reads a JSON request's bytes, within the limits on size and time.
-func ReadBody(w http.ResponseWriter, r *http.Request) ([]byte, error) {
-	if r.ContentLength > MaxBody {
-		return nil, errBodyTooLarge
+// readBody reads a JSON request's bytes, within the limits on size and time.
+func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+	if r.ContentLength > limit {
+		return nil, bodyTooLarge(limit)
 	}
 	control := http.NewResponseController(w)
-	deadline(control.SetReadDeadline, patience)
-	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, MaxBody))
+	deadline(control.SetReadDeadline, patienceFor(r))
+	body, err := io.ReadAll(http.MaxBytesReader(w, r.Body, limit))
 	if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge {
-		return nil, errBodyTooLarge
+		return nil, bodyTooLarge(limit)
 	} else if err != nil {
 		return nil, brokenBody(err)
 	}

@@ -49,7 +49,7 @@ var upload = Route{
 		if r.ContentLength > gate.MaxUpload {
 			return gate.ErrUploadTooLarge
 		}
-		done, err := s.Gate.Upload(r.Context(), who.caller, steadyReader{r.Body, http.NewResponseController(w)})
+		done, err := s.Gate.Upload(r.Context(), who.caller, steadyReader{r.Body, http.NewResponseController(w), 3 * patienceFor(r)})
 		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return brokenBody(err)
 		} else if err == nil {
@@ -62,11 +62,12 @@ var upload = Route{
 // steadyReader gives up on a body that stalls.
 type steadyReader struct {
 	io.Reader
-	control *http.ResponseController
+	control  *http.ResponseController
+	patience time.Duration
 }
 
 func (s steadyReader) Read(p []byte) (int, error) {
-	deadline(s.control.SetReadDeadline, 3*patience)
+	deadline(s.control.SetReadDeadline, s.patience)
 	return s.Reader.Read(p)
 }
 
@@ -91,8 +92,10 @@ func (c *Client) Upload(ctx context.Context, name string, body io.Reader) (gate.
 	}
 	defer response.Body.Close()
 	var done gate.Upload
-	err = json.NewDecoder(response.Body).Decode(&done)
-	return gate.FileRef{Upload: done.ID, Name: name}, err
+	if err := json.NewDecoder(response.Body).Decode(&done); err != nil {
+		return gate.FileRef{}, c.lost(upload, err)
+	}
+	return gate.FileRef{Upload: done.ID, Name: name}, nil
 }
 
 // UploadFile uploads a file that the caller's own process can read.

@@ -1,10 +1,16 @@
 package api
 
 import (
+	"bytes"
+	"cmp"
+	"context"
 	"encoding/base64"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/http"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -21,6 +27,8 @@ const passwordHeader = "Whogoes-Password"
 type Server struct {
 	Gate    *gate.Gate
 	Console *owner.Console
+	// Patience is how long a caller may take over a JSON body; by default ten seconds.
+	Patience time.Duration
 }
 
 // Handler is the API behind one kind of door.
@@ -48,10 +56,32 @@ func (h *Handler) Claims(r *http.Request) bool {
 
 func cleanPath(r *http.Request) string { return strings.TrimRight(r.URL.Path, "/") }
 
-func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+func (h *Handler) ServeHTTP(w http.ResponseWriter, r *http.Request) { h.answer(w, r, h.serve) }
+
+// Door puts another protocol behind the API's checks. Each request needs an
+// agent's token, and a body of at most limit bytes that comes in good time. Serve
+// gets a client that calls as that agent.
+func (h *Handler) Door(limit int64, serve func(http.ResponseWriter, *http.Request, *Client)) http.Handler {
+	admit := func(w http.ResponseWriter, r *http.Request) error {
+		if _, err := h.Caller(r); err != nil {
+			return err
+		}
+		body, err := readBody(w, r, limit)
+		if err != nil {
+			return err
+		}
+		r.Body = io.NopCloser(bytes.NewReader(body))
+		deadline(http.NewResponseController(w).SetWriteDeadline, longestCall)
+		serve(w, r, InProcess(h).As(bearer(r)))
+		return nil
+	}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { h.answer(w, r, admit) })
+}
+
+func (h *Handler) answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if err := h.serve(w, r); err != nil {
+	if err := serve(w, r.WithContext(context.WithValue(r.Context(), patienceKey{}, h.server.Patience))); err != nil {
 		// A refused request's body is not worth waiting for.
 		deadline(http.NewResponseController(w).SetReadDeadline, time.Second)
 		WriteProblem(w, err)
@@ -86,15 +116,19 @@ func (h *Handler) serve(w http.ResponseWriter, r *http.Request) (err error) {
 
 // Caller identifies the agent behind a request.
 func (h *Handler) Caller(r *http.Request) (gate.Caller, error) {
-	header := r.Header.Get("Authorization")
-	if header == "" && h.local {
+	if r.Header.Get("Authorization") == "" && h.local {
 		return gate.LocalCaller(), nil
 	}
-	scheme, token, _ := strings.Cut(header, " ")
+	return h.server.Gate.Identify(bearer(r))
+}
+
+// bearer returns a request's token, or "", which is nobody's.
+func bearer(r *http.Request) string {
+	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
-		return gate.Caller{}, gate.ErrUnauthorized
+		return ""
 	}
-	return h.server.Gate.Identify(strings.TrimSpace(token))
+	return strings.TrimSpace(token)
 }
 
 func (h *Handler) owner(r *http.Request) (hub.Owner, error) {
@@ -116,17 +150,37 @@ func (h *Handler) owner(r *http.Request) (hub.Owner, error) {
 // patience is how long a peer may take over a JSON body, in either direction.
 const patience = 10 * time.Second
 
+type patienceKey struct{}
+
+func patienceFor(r *http.Request) time.Duration {
+	set, _ := r.Context().Value(patienceKey{}).(time.Duration)
+	return cmp.Or(set, patience)
+}
+
 // deadline sets one where the connection has them; a call in this process has none.
 func deadline(set func(time.Time) error, d time.Duration) {
 	_ = set(time.Now().Add(d))
 }
 
 func writeJSON(w http.ResponseWriter, status int, value any) {
+	body, err := Marshal(value)
+	if err != nil {
+		WriteProblem(w, fmt.Errorf("the answer cannot be written as JSON: %w", err))
+		return
+	}
 	deadline(http.NewResponseController(w).SetWriteDeadline, 6*patience)
 	w.Header().Set("Content-Type", "application/json; charset=utf-8")
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
 	w.WriteHeader(status)
-	encoder := json.NewEncoder(w)
-	encoder.SetEscapeHTML(false)
 	// It fails only when the caller has gone.
-	_ = encoder.Encode(value)
+	_, _ = w.Write(body)
+}
+
+// Marshal writes one line of JSON that leaves <, > and & readable.
+func Marshal(value any) ([]byte, error) {
+	var line bytes.Buffer
+	encoder := json.NewEncoder(&line)
+	encoder.SetEscapeHTML(false)
+	err := encoder.Encode(value)
+	return line.Bytes(), err
 }
