@@ -1,5 +1,56 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
 
-func (s *session) mcpCommands() []*cobra.Command { return nil }
+	"github.com/spf13/cobra"
+
+	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
+	"github.com/whogoes/whogoes/internal/mcp"
+)
+
+func (s *session) mcpCommands() []*cobra.Command {
+	return []*cobra.Command{s.command("mcp", "Offer the agent's commands as MCP tools, on stdio", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if isTerminal(s.stdin) {
+			fmt.Fprintln(s.stderr, "This is an MCP server, for an agent to start; `whogoes connect` sets that up. Ctrl-C stops it.")
+		}
+		if err := s.serveMCP(ctx); err != nil {
+			// Stdout carries only the protocol.
+			fmt.Fprintln(s.stderr, "whogoes:", err)
+			return exitCode(exitFailure)
+		}
+		return nil
+	}, "mcp")}
+}
+
+func (s *session) serveMCP(ctx context.Context) error {
+	home, err := s.findHome()
+	if err != nil {
+		return err
+	}
+	var dialing sync.Mutex
+	server := &mcp.Server{
+		Log: slog.New(slog.NewTextHandler(s.stderr, nil)),
+		Dial: func(ctx context.Context) (*api.Client, error) {
+			dialing.Lock()
+			defer dialing.Unlock()
+			return s.agentClient(ctx)
+		},
+		Private: func() ([]string, error) {
+			folders, files, err := app.Private(home)
+			return append(folders, files...), err
+		},
+	}
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	defer stop()
+	// A second signal then ends it at once, even if a send is under way.
+	context.AfterFunc(ctx, stop)
+	return server.Serve(ctx, s.stdin, s.stdout)
+}
