@@ -41,7 +41,7 @@ func (d Device) AddPasskey(ctx context.Context, origin string, response []byte) 
 	}
 	parsed, err := protocol.ParseCredentialCreationResponseBytes(response)
 	if err != nil {
-		return d.Account.refusePasskey(ctx, "its answer cannot be read")
+		return badPasskey("its answer cannot be read")
 	}
 	session, err := d.Account.resume(ctx, d.enrolment(), parsed.Response.CollectedClientData.Challenge)
 	if err != nil {
@@ -49,7 +49,7 @@ func (d Device) AddPasskey(ctx context.Context, origin string, response []byte) 
 	}
 	credential, err := k.party.CreateCredential(k, session, parsed)
 	if err != nil {
-		return d.Account.refusePasskey(ctx, "it did not verify you for this site")
+		return badPasskey("it did not verify you for this site")
 	}
 	body, err := json.Marshal(credential)
 	if err != nil {
@@ -91,7 +91,7 @@ func (a *Account) Assert(ctx context.Context, via, origin, act string, response 
 	}
 	parsed, err := protocol.ParseCredentialRequestResponseBytes(response)
 	if err != nil {
-		return Owner{}, a.refusePasskey(ctx, "its answer cannot be read")
+		return Owner{}, badPasskey("its answer cannot be read")
 	}
 	session, err := a.resume(ctx, tokenHash(act), parsed.Response.CollectedClientData.Challenge)
 	if err != nil {
@@ -99,10 +99,10 @@ func (a *Account) Assert(ctx context.Context, via, origin, act string, response 
 	}
 	credential, err := k.party.ValidateLogin(k, session, parsed)
 	if err != nil {
-		return Owner{}, a.refusePasskey(ctx, "it is not one of yours for this site, or did not verify you")
+		return Owner{}, badPasskey("it is not one of yours for this site, or did not verify you")
 	}
 	if credential.Authenticator.CloneWarning {
-		return Owner{}, a.refusePasskey(ctx, "its counter went back, so it may have been copied")
+		return Owner{}, badPasskey("its counter went back, so it may have been copied")
 	}
 	body, err := json.Marshal(credential)
 	if err != nil {
@@ -133,15 +133,12 @@ func (a *Account) resume(ctx context.Context, purpose, challenge string) (sessio
 		return session, err
 	}
 	if t.account != a.id || t.purpose != purpose {
-		return session, a.refusePasskey(ctx, "its answer was for something else, is used up or came too late")
+		return session, badPasskey("its answer was for something else, is used up or came too late")
 	}
 	err = json.Unmarshal([]byte(t.body), &session)
 	return session, err
 }
 
-func (a *Account) refusePasskey(ctx context.Context, why string) error {
-	if err := a.Record(ctx, Entry{Actor: "browser", Action: "passkey", Outcome: Refused, Detail: why}); err != nil {
-		return err
-	}
+func badPasskey(why string) error {
 	return fault.Unauthorized.Errorf("the passkey was refused: %s; try again", why)
 }

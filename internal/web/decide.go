@@ -81,6 +81,8 @@ func (v *visit) decide() error {
 		outcome = Reply{Notice: "Blocked."}
 	case !d.Approve:
 		outcome = Reply{Notice: "Denied."}
+	case r.Card.Standing == hub.StandingRule && (card{Request: r}).Unverified() && !d.Rights.Unverified:
+		outcome = Reply{Notice: "Allowed. Unverified messages stay withheld; you can include them at the door."}
 	case r.Card.Standing == hub.StandingRule:
 		outcome = Reply{Notice: "Allowed."}
 	}

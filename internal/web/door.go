@@ -2,6 +2,7 @@ package web
 
 import (
 	"cmp"
+	"context"
 	"net/http"
 	"slices"
 	"strconv"
@@ -157,7 +158,9 @@ func (v *visit) peek() error {
 	if err != nil {
 		return err
 	}
-	glimpses, err := v.glimpses(chat)
+	glimpses, err := consult(v, func(desk *gate.Desk, ctx context.Context, channel string) ([]gate.Glimpse, error) {
+		return desk.Peek(ctx, channel, chat)
+	})
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package web
 
 import (
 	"encoding/json"
+	"errors"
 	"maps"
 
 	"github.com/whogoes/whogoes/internal/fault"
@@ -38,7 +39,12 @@ func (v *visit) fresh() (hub.Owner, error) {
 	// Every field counts: for a card, its id, its hash and all of the decision.
 	form := maps.Clone(v.form)
 	form.Del(assertionField)
-	return v.byPasskey(v.account(), v.device.Name, v.device.ID+" "+v.r.URL.Path+"?"+form.Encode())
+	by, err := v.byPasskey(v.account(), v.device.Name, v.device.ID+" "+v.r.URL.Path+"?"+form.Encode())
+	if fault.KindOf(err) == fault.Unauthorized {
+		// Only here, and not at sign-in, where anybody could fill the trail.
+		err = errors.Join(err, v.account().Record(v.ctx, hub.Entry{Actor: v.device.Name, Action: "passkey", Outcome: hub.Refused}))
+	}
+	return by, err
 }
 
 func (v *visit) byPasskey(account *hub.Account, via, act string) (hub.Owner, error) {

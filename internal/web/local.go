@@ -3,7 +3,6 @@ package web
 import (
 	"context"
 	"errors"
-	"slices"
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -75,20 +74,4 @@ func consult[T any](v *visit, ask func(*gate.Desk, context.Context, string) ([]T
 		return nil, fault.Upstream.Errorf("this channel is slow to answer, as a mailbox is the first time; reload in a minute")
 	}
 	return answer, err
-}
-
-// glimpses peeks at a chat, which a form names by its alias if it has one.
-func (v *visit) glimpses(chat address.Address) ([]gate.Glimpse, error) {
-	return consult(v, func(desk *gate.Desk, ctx context.Context, channel string) ([]gate.Glimpse, error) {
-		if chat.Kind() == address.Alias {
-			knocks, err := desk.Knocks(ctx, channel)
-			if err != nil {
-				return nil, err
-			}
-			if i := slices.IndexFunc(knocks, func(k gate.Knock) bool { return k.Address.Is(chat) }); i >= 0 {
-				chat = knocks[i].Address
-			}
-		}
-		return desk.Peek(ctx, channel, chat)
-	})
 }

@@ -49,7 +49,7 @@ async function draw() {
     // A part keeps its place while it reloads, but cannot be tapped.
     for (const old of document.querySelectorAll("[data-load]:not([data-repeat])")) {
       const part = view.querySelector(`[data-load="${CSS.escape(old.dataset.load)}"]`);
-      if (part) Object.assign(part, { innerHTML: old.innerHTML, inert: true });
+      if (part && !part.closest("details:not([open])")) Object.assign(part, { innerHTML: old.innerHTML, inert: true });
     }
     document.title = next.title;
     $("#view").replaceWith(view);
@@ -71,7 +71,7 @@ async function load(part) {
     if (reply.signed_out) return draw();
     if (reply.html && reply.html !== part.shown) part.innerHTML = part.shown = reply.html;
     if (reply.error && !repeats) part.replaceChildren(problem(reply.error));
-    part.inert = false;
+    if (part.inert) setTimeout(() => (part.inert = false), 400);
   }
   if (repeats) setTimeout(load, 2000, part);
 }
@@ -139,6 +139,11 @@ async function submit(form, button) {
   // Replacing takes a spent pairing code out of the history.
   await (reply.go ? go(reply.go, Boolean(fromLink)) : draw());
   if (reply.notice) toast(reply.notice);
+  // The next card may have moved up under the finger, and a double tap must not answer it.
+  for (const card of document.querySelectorAll(".card")) {
+    card.inert = true;
+    setTimeout(() => (card.inert = false), 600);
+  }
 }
 
 document.addEventListener("submit", async (event) => {
