@@ -31,9 +31,7 @@ const (
 
 // Record appends to the audit trail. The caller must refuse if it fails.
 func (a *Account) Record(ctx context.Context, e Entry) error {
-	a.hub.writer.Lock()
-	defer a.hub.writer.Unlock()
-	return unavailable(a.record(ctx, a.hub.db, e))
+	return unavailable(a.hub.write(ctx, func(tx *sql.Tx) error { return a.record(ctx, tx, e) }))
 }
 
 // RecordOwner appends something that the owner does outside the hub.
@@ -44,14 +42,18 @@ func (a *Account) RecordOwner(ctx context.Context, by Owner, e Entry) error {
 
 func (t *txn) audit(ctx context.Context, e Entry) error { return t.record(ctx, t.tx, e) }
 
-func (a *Account) record(ctx context.Context, q querier, e Entry) error {
-	// Entries of one instant get distinct times, so that paging skips none.
-	at := a.hub.Now().UnixNano()
-	if last := a.hub.lastEntry.Load(); at <= last && last-at < int64(time.Second) {
-		at = last + 1
+// record fails with sql.ErrNoRows if there is no such account.
+func (a *Account) record(ctx context.Context, tx *sql.Tx, e Entry) error {
+	// Under the account's row lock, entries get distinct times in the order of their
+	// commits, whatever each process's clock says, so that paging skips none.
+	// A clock that was set back by more than a minute is believed.
+	var at int64
+	now := a.hub.Now()
+	if err := tx.QueryRowContext(ctx, `UPDATE accounts SET audit_at = CASE WHEN audit_at BETWEEN $2 AND $3 THEN audit_at + 1 ELSE $2 END
+		WHERE id = $1 RETURNING audit_at`, a.id, now.UnixNano(), now.Add(time.Minute).UnixNano()).Scan(&at); err != nil {
+		return err
 	}
-	a.hub.lastEntry.Store(at)
-	_, err := q.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail)
+	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
 		a.id, at, e.Actor, e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, e.Detail)
 	return err

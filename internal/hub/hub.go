@@ -30,10 +30,9 @@ type Hub struct {
 	db *sql.DB
 	// writer queues this process's writes, which is quicker and fairer than
 	// leaving them to sleep on SQLite's lock.
-	writer    sync.Mutex
-	hashing   sync.Mutex
-	changes   signal
-	lastEntry atomic.Int64
+	writer  sync.Mutex
+	hasher  *hasher
+	changes signal
 	// unscrubbed means that the WAL may still hold an erased draft.
 	unscrubbed atomic.Bool
 }
@@ -44,7 +43,7 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Hub{Now: time.Now, URL: func() string { return "" }, db: db}, nil
+	return &Hub{Now: time.Now, URL: func() string { return "" }, db: db, hasher: newHasher()}, nil
 }
 
 // Close releases the database.
@@ -54,13 +53,15 @@ func (h *Hub) Close() error { return h.db.Close() }
 type Account struct {
 	hub *Hub
 	id  string
+	// byEmail means that whoever holds this handle must not learn whether the account exists.
+	byEmail bool
 }
 
 // Embedded is the id of the only account in a gate's own hub.
 const Embedded = "owner"
 
 // Account returns the handle of an account, which need not exist.
-func (h *Hub) Account(id string) *Account { return &Account{h, id} }
+func (h *Hub) Account(id string) *Account { return &Account{hub: h, id: id} }
 
 // Proof is how sure we are that the owner is the one acting.
 type Proof int
@@ -127,28 +128,38 @@ func (t *txn) count(ctx context.Context, query string, args ...any) (int64, erro
 	return result.RowsAffected()
 }
 
-// change runs do in a transaction that has the account to itself.
-func (a *Account) change(ctx context.Context, do func(*txn) error) error {
-	a.hub.writer.Lock()
-	defer a.hub.writer.Unlock()
-	tx, err := a.hub.db.BeginTx(ctx, nil)
+// write runs do in a transaction.
+func (h *Hub) write(ctx context.Context, do func(*sql.Tx) error) error {
+	h.writer.Lock()
+	defer h.writer.Unlock()
+	tx, err := h.db.BeginTx(ctx, nil)
 	if err != nil {
-		return unavailable(err)
+		return err
 	}
 	defer tx.Rollback() //nolint:errcheck // it is a no-op after Commit, and a failed one commits nothing
-	t := &txn{Account: a, tx: tx, now: a.hub.Now()}
-	// The row lock that this takes is what serialises an account's changes.
-	if err := tx.QueryRowContext(ctx, `UPDATE accounts SET version = version + 1 WHERE id = $1 RETURNING version`, a.id).Scan(new(int64)); err != nil {
-		return unavailable(err)
+	if err := do(tx); err != nil {
+		return err
 	}
-	if err := do(t); err != nil {
-		return unavailable(err)
-	}
-	if err := tx.Commit(); err != nil {
+	return tx.Commit()
+}
+
+// change runs do in a transaction that has the account to itself.
+func (a *Account) change(ctx context.Context, do func(*txn) error) error {
+	t := &txn{Account: a}
+	if err := a.hub.write(ctx, func(tx *sql.Tx) error {
+		// The row lock that this takes is what serialises an account's changes.
+		if err := tx.QueryRowContext(ctx, `UPDATE accounts SET version = version + 1 WHERE id = $1 RETURNING version`, a.id).Scan(new(int64)); err != nil {
+			return err
+		}
+		t.tx, t.now = tx, a.hub.Now()
+		return do(t)
+	}); err != nil {
 		return unavailable(err)
 	}
 	a.hub.changes.broadcast()
 	if t.erased || a.hub.unscrubbed.Load() {
+		a.hub.writer.Lock()
+		defer a.hub.writer.Unlock()
 		// The change stands whatever happens here; the next one tries again.
 		a.hub.unscrubbed.Store(store.Scrub(context.WithoutCancel(ctx), a.hub.db) != nil)
 	}

@@ -1,0 +1,16 @@
+-- +goose Up
+-- The embedded account has no email, and no read token until its owner makes one.
+ALTER TABLE accounts ADD COLUMN email TEXT;
+ALTER TABLE accounts ADD COLUMN token_hash TEXT;
+-- The time of the account's latest audit entry.
+ALTER TABLE accounts ADD COLUMN audit_at BIGINT NOT NULL DEFAULT 0;
+CREATE UNIQUE INDEX accounts_by_email ON accounts (email);
+CREATE UNIQUE INDEX accounts_by_token ON accounts (token_hash);
+
+CREATE INDEX throttles_by_time ON throttles (last_at);
+
+CREATE TABLE invitations (
+    code_hash  TEXT PRIMARY KEY,
+    email      TEXT NOT NULL,
+    expires_at BIGINT NOT NULL
+);
