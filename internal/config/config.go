@@ -26,6 +26,7 @@ type Config struct {
 	Channels     []Channel    `json:"channels,omitempty"`
 	Agents       []Agent      `json:"agents,omitempty"`
 	Capabilities []Capability `json:"capabilities,omitempty"`
+	Tags         []Tag        `json:"tags,omitempty"`
 	Serve        Serve        `json:"serve,omitzero"`
 	Notify       Notify       `json:"notify,omitzero"`
 	// Hub keeps the rules and requests on a server, in place of hub.db.

@@ -50,7 +50,7 @@ func (c *Config) normalize() error {
 		return errors.New("serve.tls_cert and serve.tls_key: give both or neither")
 	}
 	return cmp.Or(
-		each("channels", c.Channels), each("agents", c.Agents), each("capabilities", c.Capabilities),
+		each("channels", c.Channels), each("agents", c.Agents), each("capabilities", c.Capabilities), c.normalizeTags(),
 		checkURL("serve.url", c.Serve.URL), checkURL("remote.url", c.Remote.URL), c.Hub.validate(), c.normalizeNotify())
 }
 
