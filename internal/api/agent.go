@@ -67,7 +67,7 @@ type Healthy struct {
 	Version string `json:"version"`
 }
 
-func health(*Server, context.Context, identity, struct{}) (Healthy, error) {
+func health(*Server, context.Context, identity, struct{}) (Healthy, error) { //nolint:revive // shaped like a method of the server
 	return Healthy{true, version.String()}, nil
 }
 

@@ -56,7 +56,7 @@ func (s *service) begin(path, framing, body string) func() answer {
 	_, err = fmt.Fprintf(conn, "POST %s HTTP/1.1\r\nHost: gate\r\nAuthorization: %s\r\n%s\r\n\r\n%s", path, s.header.Get("Authorization"), framing, body)
 	check(s.t, err)
 	return func() answer {
-		response, err := http.ReadResponse(bufio.NewReader(conn), nil) //nolint:bodyclose // answerOf does
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 		check(s.t, err)
 		return answerOf(s.t, path, response)
 	}

@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"mime"
+	"net/http"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -79,18 +80,18 @@ func (d describer) operation(route api.Route) object {
 		"200":     object{"description": "Done.", "content": d.content(route.Out)},
 		"default": object{"$ref": "#/components/responses/Problem"},
 	}
-	id := strings.ToLower(route.Method)
+	id := []string{strings.ToLower(route.Method)}
 	for word := range strings.FieldsFuncSeq(route.Path, func(r rune) bool { return r == '/' || r == '-' }) {
-		id += strings.ToUpper(word[:1]) + word[1:]
+		id = append(id, strings.ToUpper(word[:1]), word[1:])
 	}
-	operation := object{"operationId": id, "summary": route.Summary, "responses": responses}
+	operation := object{"operationId": strings.Join(id, ""), "summary": route.Summary, "responses": responses}
 	if route.Access == api.ForAnyone {
 		operation["security"] = []any{}
 	}
 	if route.Holds {
 		responses["403"] = object{"$ref": "#/components/responses/HeldOrRefused"}
 	}
-	if route.Method == "POST" || route.Method == "PATCH" {
+	if route.Method == http.MethodPost || route.Method == http.MethodPatch {
 		operation["requestBody"] = object{"required": true, "content": d.content(route.In)}
 	} else if in := d.schema(route.In); len(in.Properties) > 0 {
 		var parameters []object

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"strings"
 	"time"
 
@@ -90,7 +89,7 @@ func (s *session) login(ctx context.Context, login owner.Login) (err error) {
 	}
 	fmt.Fprintln(s.stderr, cmp.Or(browser.PasteOnly, "If the browser is on another machine, its last page will not load")+": paste that page's address here.")
 
-	var pasted io.Reader = s.stdin
+	pasted := s.stdin
 	if s.lines != nil {
 		pasted = s.lines
 	}

@@ -61,12 +61,12 @@ func TestTheOwnerMaySayNo(t *testing.T) {
 		writer.CloseWithError(demo.Run(ctx, demo.Options{Out: writer, Log: slog.New(slog.DiscardHandler)}))
 	}()
 	var browser visitor.Visitor
-	var told string
+	var told strings.Builder
 	lines := bufio.NewScanner(reader)
 	for lines.Scan() {
 		var err error
 		line := strings.TrimSpace(lines.Text())
-		told += line + "\n"
+		told.WriteString(line + "\n")
 		if base, _, isPairing := strings.Cut(line, "/pair#"); isPairing {
 			browser.Base = base
 			if err = browser.Pair(ctx, line); err == nil {
@@ -82,8 +82,8 @@ func TestTheOwnerMaySayNo(t *testing.T) {
 			interrupt()
 		}
 	}
-	if lines.Err() != nil || strings.Count(told, "\ndenied\n") != 2 || strings.Contains(told, "leaking again") {
-		t.Errorf("%v after:\n%s", lines.Err(), told)
+	if lines.Err() != nil || strings.Count(told.String(), "\ndenied\n") != 2 || strings.Contains(told.String(), "leaking again") {
+		t.Errorf("%v after:\n%s", lines.Err(), &told)
 	}
 	wantEmpty(t, scratch)
 }

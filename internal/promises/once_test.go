@@ -148,7 +148,7 @@ func TestAKillAtAnyStepSendsOnceOrIsUnknown(t *testing.T) {
 		must(t, err)
 		return r.Status
 	}
-	rows := func(t *testing.T, g *gatetest.Gate) int64 {
+	rows := func(g *gatetest.Gate) int64 {
 		return g.Messages.Exec(`INSERT INTO handle (id, service) SELECT 'probe', random() FROM message LIMIT 1`)
 	}
 	for _, step := range []struct {
@@ -161,7 +161,7 @@ func TestAKillAtAnyStepSendsOnceOrIsUnknown(t *testing.T) {
 		{"once approved", sim.Behaviour{}, func(t *testing.T, g *gatetest.Gate, id string) bool { return status(t, g, id) != hub.Pending }, "done unknown"},
 		{"once running", sim.Behaviour{Delay: time.Second}, func(t *testing.T, g *gatetest.Gate, id string) bool { return status(t, g, id) == hub.Running }, "unknown"},
 		{"inside osascript", sim.Behaviour{Delay: time.Second}, func(_ *testing.T, g *gatetest.Gate, _ string) bool { return len(g.Sends()) > 0 }, "unknown"},
-		{"after the row is written", sim.Behaviour{Stuck: true}, func(t *testing.T, g *gatetest.Gate, _ string) bool { return rows(t, g) > 0 }, "unknown"},
+		{"after the row is written", sim.Behaviour{Stuck: true}, func(_ *testing.T, g *gatetest.Gate, _ string) bool { return rows(g) > 0 }, "unknown"},
 		{"after the end", sim.Behaviour{}, func(t *testing.T, g *gatetest.Gate, id string) bool { return status(t, g, id).Ended() }, "done"},
 	} {
 		for _, withService := range []bool{false, true} {

@@ -84,7 +84,7 @@ func TestTheFirstDay(t *testing.T) {
 
 func TestNoPageWaitsForAChannel(t *testing.T) {
 	s := newSite(t, func(g *gatetest.Gate) {
-		g.App.Gate.OpenChannel = func(*config.Config, config.Channel) (channel.Channel, error) {
+		g.Gate.OpenChannel = func(*config.Config, config.Channel) (channel.Channel, error) {
 			t.Error("a page opened a channel")
 			return nil, errors.ErrUnsupported
 		}

@@ -49,7 +49,9 @@ func newSite(t *testing.T, before ...func(*gatetest.Gate)) *site {
 	t.Parallel()
 	s := &site{Gate: gatetest.New(t), t: t, broker: &broker{}}
 	s.App.Gate.OpenCapability = func(config.Capability) (capability.Capability, error) { return s.broker, nil }
-	s.Configure(func(cfg *config.Config) { cfg.Capabilities = []config.Capability{{Name: "broker", Exec: s.Messages.Path()}} })
+	s.Configure(func(cfg *config.Config) {
+		cfg.Capabilities = []config.Capability{{Name: "broker", Exec: s.Messages.Path()}}
+	})
 	s.Messages.Add(sim.Message{From: ann, Text: "Lunch on Friday?"})
 	for _, prepare := range before {
 		prepare(s.Gate)
