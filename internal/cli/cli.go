@@ -60,6 +60,9 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	return s.fail(cmd, err)
 }
 
+// Commands returns the tree of commands, for making manuals and completions.
+func Commands() *cobra.Command { return new(session).root() }
+
 func (s *session) root() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{

@@ -3,14 +3,9 @@ package version
 
 import "runtime/debug"
 
-// release is set by the linker in a release build.
-var release string
-
-// String returns the release, or else the version that Go recorded at build time.
+// String returns what Go recorded at build time: the commit's tag, or else its
+// date and hash, with "+dirty" if files had changed. With no record it is "devel".
 func String() string {
-	if release != "" {
-		return release
-	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}
