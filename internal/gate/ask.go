@@ -105,10 +105,7 @@ func (v *view) senderCard(ctx context.Context, subjects []address.Address, heard
 		t := heard.byChat[string(party.Address)]
 		parties[i].Unverified = t != nil && t.unverified > 0 && !v.set.Match(party.Address).Rights.Unverified
 	}
-	card := hub.Card{Title: "Read " + count(len(subjects), "conversation"), Parties: parties, Standing: hub.StandingRule}
-	if len(subjects) == 1 {
-		card.Title = "Read messages from " + string(subjects[0].Public())
-	}
+	card := hub.Card{Title: hub.SendersTitle(parties), Parties: parties, Standing: hub.StandingRule}
 	for _, other := range v.cfg.Channels {
 		if v.spec.IsMail() && other.IsMail() && other.ID != v.spec.ID {
 			card.Mailboxes = append(card.Mailboxes, other.ID)

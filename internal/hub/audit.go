@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"math"
@@ -19,6 +20,8 @@ type Entry struct {
 	Outcome string          `json:"outcome"`
 	Request string          `json:"request,omitempty"`
 	Detail  string          `json:"detail,omitempty"`
+	// Gate names the joined gate that it came through or concerns. The hub sets it.
+	Gate string `json:"gate,omitempty"`
 }
 
 // Outcomes of an entry, beside the statuses of a request.
@@ -31,13 +34,22 @@ const (
 
 // Record appends to the audit trail. The caller must refuse if it fails.
 func (a *Account) Record(ctx context.Context, e Entry) error {
+	e.Actor = a.agentActor(e.Actor)
+	return a.append(ctx, e)
+}
+
+func (a *Account) append(ctx context.Context, e Entry) error {
+	e, err := a.vouchEntry(e)
+	if err != nil {
+		return err
+	}
 	return unavailable(a.hub.write(ctx, func(tx *sql.Tx) error { return a.record(ctx, tx, e) }))
 }
 
 // RecordOwner appends something that the owner does outside the hub.
 func (a *Account) RecordOwner(ctx context.Context, by Owner, e Entry) error {
 	e.Actor = by.actor()
-	return a.Record(ctx, e)
+	return a.append(ctx, e)
 }
 
 func (t *txn) audit(ctx context.Context, e Entry) error { return t.record(ctx, t.tx, e) }
@@ -53,9 +65,9 @@ func (a *Account) record(ctx context.Context, tx *sql.Tx, e Entry) error {
 		WHERE id = $1 RETURNING audit_at`, a.id, now.UnixNano(), now.Add(time.Minute).UnixNano()).Scan(&at); err != nil {
 		return err
 	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)`,
-		a.id, at, e.Actor, e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, e.Detail)
+	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		a.id, at, e.Actor, e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, e.Detail, cmp.Or(e.Gate, a.gate.Name))
 	return err
 }
 
@@ -67,23 +79,33 @@ type AuditQuery struct {
 	Limit         int
 }
 
-// Audit returns up to q.Limit entries, newest first.
+// Audit returns up to q.Limit entries, newest first. A joined gate gets only its own.
 func (a *Account) Audit(ctx context.Context, q AuditQuery) ([]Entry, error) {
 	since, before := int64(0), int64(math.MaxInt64)
 	if !q.Since.IsZero() {
 		since = q.Since.UnixNano()
+	}
+	if a.gate.CreatedAt.After(q.Since) {
+		// A gate that was removed may have had the same name.
+		since = a.gate.CreatedAt.UnixNano()
 	}
 	if !q.Before.IsZero() {
 		before = q.Before.UnixNano()
 	}
 	return collect(ctx, a.hub.db, func(rows *sql.Rows) (e Entry, err error) {
 		var at int64
-		err = rows.Scan(&at, &e.Actor, &e.Action, &e.Channel, &e.Subject, &e.Outcome, &e.Request, &e.Detail)
+		err = rows.Scan(&at, &e.Actor, &e.Action, &e.Channel, &e.Subject, &e.Outcome, &e.Request, &e.Detail, &e.Gate)
 		e.At = time.Unix(0, at).UTC()
 		return e, err
-	}, `SELECT at, actor, action, channel, subject, outcome, request_id, detail FROM audit
+	}, `SELECT at, actor, action, channel, subject, outcome, request_id, detail, gate FROM audit
 		WHERE account_id = $1 AND at >= $2 AND at < $3 AND ($4 = '' OR actor = $4) AND ($5 = '' OR outcome = $5)
-		ORDER BY at DESC LIMIT $6`, a.id, since, before, q.Actor, q.Outcome, q.Limit)
+			AND ($7 = '' OR gate = $7)
+		ORDER BY at DESC LIMIT $6`, a.id, since, before, q.Actor, q.Outcome, q.Limit, a.gate.Name)
+}
+
+// Trail is Audit, of every gate if the owner is proven.
+func (a *Account) Trail(ctx context.Context, by Owner, q AuditQuery) ([]Entry, error) {
+	return a.viewOf(by).Audit(ctx, q)
 }
 
 // Day counts one day's reads and refusals.

@@ -61,7 +61,7 @@ func (a *Account) Decide(ctx context.Context, by Owner, id string, d Decision) (
 	if d.For < 0 || d.For > 0 && d.Always {
 		return r, fault.Invalid.Errorf("approve once, for a while or always: choose one")
 	}
-	err = a.change(ctx, func(t *txn) error {
+	err = a.viewOf(by).change(ctx, func(t *txn) error {
 		if r, err = t.request(ctx, id); err != nil {
 			return err
 		}

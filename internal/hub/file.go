@@ -36,7 +36,8 @@ type Filing struct {
 	Card       Card   `json:"card"`
 	// Lasts shortens RequestLasts.
 	Lasts time.Duration `json:"lasts,omitempty"`
-	// Allowance, if set, says that the rules allow this without asking.
+	// Allowance, if set, says that the rules allow this without asking. It is a
+	// gate's word to itself: no other gate runs the request, and it makes no rule.
 	Allowance *Allowance `json:"allowance,omitempty"`
 }
 
@@ -67,7 +68,10 @@ func (a *Account) File(ctx context.Context, f Filing) (r Request, err error) {
 		if r, err = t.request(ctx, f.ID); fault.KindOf(err) != fault.NotFound {
 			return err
 		}
-		waiting, err := t.requests(ctx, t.tx, `r.status = 'pending' AND r.agent = $2`, f.Agent)
+		if err := t.vouchFiling(ctx, &f); err != nil {
+			return err
+		}
+		waiting, err := t.requests(ctx, t.tx, `r.status = 'pending' AND r.agent = $2 AND r.gate_id = $3`, f.Agent, t.gate.ID)
 		if err != nil {
 			return err
 		}
@@ -96,7 +100,7 @@ func (a *Account) File(ctx context.Context, f Filing) (r Request, err error) {
 		if r, err = t.request(ctx, f.ID); err != nil {
 			return err
 		}
-		return t.audit(ctx, r.entry(f.Agent))
+		return t.audit(ctx, r.entry(t.agentActor(f.Agent)))
 	})
 	return r, err
 }
@@ -138,11 +142,15 @@ func (t *txn) insert(ctx context.Context, f Filing, leave leave) error {
 	if err != nil {
 		return err
 	}
-	return t.exec(ctx, `INSERT INTO requests (account_id, id, agent, kind, channel, hash, input_hash, payload_ref, card, status,
-			allowance, weight, grant_id, created_at, expires_at, decided_by)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16)`,
+	n, err := t.count(ctx, `INSERT INTO requests (account_id, id, agent, kind, channel, hash, input_hash, payload_ref, card, status,
+			allowance, weight, grant_id, created_at, expires_at, decided_by, gate_id, gate)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
 		f.ID, f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, string(card), string(status),
-		leave.used.Name, leave.used.Weight, leave.grant, millis(t.now), millis(t.now.Add(lasts)), leave.by)
+		leave.used.Name, leave.used.Weight, leave.grant, millis(t.now), millis(t.now.Add(lasts)), leave.by, t.gate.ID, t.gate.Name)
+	if err == nil && n == 0 {
+		err = fault.Conflict.Errorf("another gate's request has that id; ask again, with a new key if you gave one")
+	}
+	return err
 }
 
 // exceeded returns the warning of the first limit that the allowance would pass.
@@ -150,8 +158,8 @@ func (t *txn) exceeded(ctx context.Context, agent string, allowance Allowance) (
 	for _, limit := range allowance.Limits {
 		var used int
 		if err := t.tx.QueryRowContext(ctx, `SELECT coalesce(sum(weight), 0) FROM requests
-			WHERE account_id = $1 AND agent = $2 AND created_at > $3 AND allowance = $4`,
-			t.id, agent, millis(t.now.Add(-limit.Window)), allowance.Name).Scan(&used); err != nil {
+			WHERE account_id = $1 AND agent = $2 AND created_at > $3 AND allowance = $4 AND gate_id = $5`,
+			t.id, agent, millis(t.now.Add(-limit.Window)), allowance.Name, t.gate.ID).Scan(&used); err != nil {
 			return "", err
 		}
 		if used+allowance.Weight > limit.Most {

@@ -28,6 +28,9 @@ type Grant struct {
 	ID     string `json:"id"`
 	Agent  string `json:"agent"`
 	Action string `json:"action"`
+	// Gate is the joined gate whose agent it is.
+	Gate   string `json:"gate,omitempty"`
+	GateID string `json:"gate_id,omitempty"`
 	// Terms must be met exactly; those named in Free may be anything.
 	Terms []Fact `json:"terms"`
 	GrantLimits
@@ -55,7 +58,10 @@ func (g *Grant) take(card Card) bool {
 }
 
 // Grants returns the grants that have not expired, oldest first.
-func (a *Account) Grants(ctx context.Context) ([]Grant, error) { return a.grants(ctx, a.hub.db) }
+func (a *Account) Grants(ctx context.Context) ([]Grant, error) {
+	all, err := a.grants(ctx, a.hub.db)
+	return slices.DeleteFunc(all, func(g Grant) bool { return !a.sees(g.GateID) }), err
+}
 
 func (a *Account) grants(ctx context.Context, q querier) ([]Grant, error) {
 	all, err := collect(ctx, q, func(rows *sql.Rows) (g Grant, err error) {
@@ -79,7 +85,7 @@ func (a *Account) RevokeGrants(ctx context.Context, by Owner, match func(Grant) 
 			return err
 		}
 		for _, g := range grants {
-			if match(g) {
+			if a.sees(g.GateID) && match(g) {
 				n++
 				if err := t.revoke(ctx, by, g); err != nil {
 					return err
@@ -102,12 +108,12 @@ func (t *txn) revoke(ctx context.Context, by Owner, g Grant) error {
 	if err != nil {
 		return err
 	}
-	return t.audit(ctx, Entry{Actor: by.actor(), Action: "revoke grant", Outcome: OK, Detail: g.Action + " for " + g.Agent})
+	return t.audit(ctx, Entry{Actor: by.actor(), Action: "revoke grant", Outcome: OK, Gate: g.Gate, Detail: g.Action + " for " + g.Agent})
 }
 
 // grant makes a standing grant from a request's card.
 func (t *txn) grant(ctx context.Context, by Owner, r *Request, d Decision) error {
-	g := Grant{ID: NewID(), Agent: r.Agent, Action: r.Kind, Terms: []Fact{}, GrantLimits: d.Limits, CreatedAt: t.now.UTC(), Expires: d.until(t.now).UTC()}
+	g := Grant{ID: NewID(), Agent: r.Agent, Action: r.Kind, Gate: r.Gate, GateID: r.GateID, Terms: []Fact{}, GrantLimits: d.Limits, CreatedAt: t.now.UTC(), Expires: d.until(t.now).UTC()}
 	for _, term := range r.Card.Terms {
 		if !slices.Contains(g.Free, term.Name) {
 			g.Terms = append(g.Terms, term)
@@ -131,14 +137,14 @@ func (t *txn) grant(ctx context.Context, by Owner, r *Request, d Decision) error
 	if err := t.saveGrant(ctx, g); err != nil {
 		return err
 	}
-	return t.audit(ctx, Entry{Actor: by.actor(), Action: "grant", Outcome: OK, Request: r.ID, Detail: g.Action + " for " + g.Agent})
+	return t.audit(ctx, Entry{Actor: by.actor(), Action: "grant", Outcome: OK, Gate: g.Gate, Request: r.ID, Detail: g.Action + " for " + g.Agent})
 }
 
 // reserve spends from the first grant that a filing fits, and returns its id.
 func (t *txn) reserve(ctx context.Context, f Filing) (string, error) {
 	grants, err := t.grants(ctx, t.tx)
 	for _, g := range grants {
-		if g.Agent == f.Agent && g.Action == f.Kind && g.take(f.Card) {
+		if g.GateID == t.gate.ID && g.Agent == f.Agent && g.Action == f.Kind && g.take(f.Card) {
 			return g.ID, t.saveGrant(ctx, g)
 		}
 	}

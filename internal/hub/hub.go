@@ -55,6 +55,8 @@ type Account struct {
 	id  string
 	// byEmail means that whoever holds this handle must not learn whether the account exists.
 	byEmail bool
+	// gate, if set, is the joined gate that this handle acts through.
+	gate Gate
 }
 
 // Embedded is the id of the only account in a gate's own hub.
@@ -81,6 +83,9 @@ type Owner struct {
 	// Via names the door or device for the audit trail, such as "terminal".
 	Via   string
 	Proof Proof
+	// Password is kept only by a joined gate, whose hub wants the proof with each
+	// act. As a pointer it is never printed.
+	Password *string
 }
 
 func (o Owner) actor() string {

@@ -37,6 +37,9 @@ type Request struct {
 	Agent   string `json:"agent"`
 	Kind    string `json:"kind"`
 	Channel string `json:"channel,omitempty"`
+	// Gate names the joined gate that holds the payload, and alone can run it.
+	Gate   string `json:"gate,omitempty"`
+	GateID string `json:"gate_id,omitempty"`
 	// Hash names the payload, which only the gate holds, at PayloadRef.
 	// InputHash names what the agent asked for, before it was resolved.
 	Hash       string `json:"hash"`
@@ -78,19 +81,34 @@ type RequestQuery struct {
 	Limit int  `json:"limit,omitempty"`
 }
 
-const isOpen = `r.status IN ('pending', 'approved', 'running')`
+const (
+	isOpen = `r.status IN ('pending', 'approved', 'running')`
+	// inView takes the id of the handle's gate.
+	inView = `($2 = '' OR r.gate_id = $2)`
+)
 
 // Requests lists requests.
 func (a *Account) Requests(ctx context.Context, q RequestQuery) ([]Request, error) {
+	const asked = inView + ` AND ($3 = '' OR r.agent = $3)`
 	if q.Open {
-		return a.current(ctx, isOpen+` AND ($2 = '' OR r.agent = $2) ORDER BY r.created_at, r.id`, q.Agent)
+		return a.current(ctx, asked+` AND `+isOpen+` ORDER BY r.created_at, r.id`, a.gate.ID, q.Agent)
 	}
-	return a.current(ctx, `($2 = '' OR r.agent = $2) ORDER BY r.created_at DESC, r.id LIMIT $3`, q.Agent, q.Limit)
+	return a.current(ctx, asked+` ORDER BY r.created_at DESC, r.id LIMIT $4`, a.gate.ID, q.Agent, q.Limit)
+}
+
+// OpenRequests lists those that have not ended, of every gate if the owner is proven.
+func (a *Account) OpenRequests(ctx context.Context, by Owner) ([]Request, error) {
+	return a.viewOf(by).Requests(ctx, RequestQuery{Open: true})
+}
+
+// Find is Request, of any gate if the owner is proven.
+func (a *Account) Find(ctx context.Context, by Owner, id string) (Request, error) {
+	return a.viewOf(by).Request(ctx, id)
 }
 
 // Request returns one request, or fails with fault.NotFound.
 func (a *Account) Request(ctx context.Context, id string) (Request, error) {
-	return theOne(a.current(ctx, `r.id = $2`, id))
+	return theOne(a.current(ctx, inView+` AND r.id = $3`, a.gate.ID, id))
 }
 
 // current reads requests, after ending any whose time has run out.
@@ -119,7 +137,7 @@ func (t *txn) expire(ctx context.Context) error {
 }
 
 func (t *txn) request(ctx context.Context, id string) (Request, error) {
-	return theOne(t.requests(ctx, t.tx, `r.id = $2`, id))
+	return theOne(t.requests(ctx, t.tx, inView+` AND r.id = $3`, t.gate.ID, id))
 }
 
 // ErrNoRequest is also the answer for a request that belongs to someone else.
@@ -140,7 +158,7 @@ func (a *Account) requests(ctx context.Context, q querier, where string, args ..
 		var card, draft, result, key string
 		var created, expires int64
 		if err := rows.Scan(&r.ID, &r.Agent, &r.Kind, &r.Channel, &r.Hash, &r.InputHash, &r.PayloadRef, &card, &draft, &r.Status,
-			&created, &expires, &r.DecidedBy, &r.Grant, &r.Note, &result, &r.Error, &r.ErrorKind, &key); err != nil {
+			&created, &expires, &r.DecidedBy, &r.Grant, &r.Note, &result, &r.Error, &r.ErrorKind, &r.GateID, &r.Gate, &key); err != nil {
 			return r, err
 		}
 		r.CreatedAt, r.ExpiresAt = fromMillis(created), fromMillis(expires)
@@ -151,7 +169,7 @@ func (a *Account) requests(ctx context.Context, q querier, where string, args ..
 		err = errors.Join(json.Unmarshal([]byte(card), &r.Card), json.Unmarshal([]byte(draft), &r.Card.Draft))
 		return r, err
 	}, `SELECT r.id, r.agent, r.kind, r.channel, r.hash, r.input_hash, r.payload_ref, r.card, coalesce(d.body, '{}'), r.status,
-			r.created_at, r.expires_at, r.decided_by, r.grant_id, r.note, r.result, r.error, r.error_kind, a.link_key
+			r.created_at, r.expires_at, r.decided_by, r.grant_id, r.note, r.result, r.error, r.error_kind, r.gate_id, r.gate, a.link_key
 		FROM requests r JOIN accounts a ON a.id = r.account_id
 		LEFT JOIN drafts d ON d.account_id = r.account_id AND d.request_id = r.id
 		WHERE r.account_id = $1 AND `+where, append([]any{a.id}, args...)...)
@@ -183,7 +201,7 @@ func (t *txn) move(ctx context.Context, r *Request, to Status, actor string) err
 }
 
 func (r Request) entry(actor string) Entry {
-	e := Entry{Actor: actor, Action: r.Kind, Channel: r.Channel, Outcome: string(r.Status), Request: r.ID, Detail: r.Card.Title}
+	e := Entry{Actor: actor, Action: r.Kind, Channel: r.Channel, Outcome: string(r.Status), Request: r.ID, Detail: r.Card.Title, Gate: r.Gate}
 	if len(r.Card.Parties) > 0 {
 		e.Subject = r.Card.Parties[0].Address
 	}

@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -174,7 +175,7 @@ func (a *Account) RemoveRule(ctx context.Context, by Owner, channel string, subj
 
 // Relabel sets an agent's label on an existing rule. It never makes one.
 func (a *Account) Relabel(ctx context.Context, agent, channel string, subject address.Address, label string) (policy.Rule, error) {
-	return a.relabel(ctx, agent, channel, subject, label, `agent_label = $4`)
+	return a.relabel(ctx, a.agentActor(agent), channel, subject, label, `agent_label = $4`)
 }
 
 // Rename sets the owner's own label on an existing rule.
@@ -207,12 +208,16 @@ func (a *Account) relabel(ctx context.Context, actor, channel string, subject ad
 }
 
 // DropChannel forgets a channel's rules and passes, so that a later channel
-// with the same id starts with none.
+// with the same id starts with none. They stay if another gate has the channel.
 func (a *Account) DropChannel(ctx context.Context, by Owner, channel string) error {
 	if err := by.Require(SignedIn, "removing a channel"); err != nil {
 		return err
 	}
 	return a.change(ctx, func(t *txn) error {
+		gates, err := t.gates(ctx, t.tx, "")
+		if err != nil || slices.ContainsFunc(gates, func(g Gate) bool { return g.ID != a.gate.ID && g.Has(channel) }) {
+			return err
+		}
 		return errors.Join(
 			t.exec(ctx, `DELETE FROM rules WHERE account_id = $1 AND channel = $2`, channel),
 			t.exec(ctx, `DELETE FROM passes WHERE account_id = $1 AND channel = $2`, channel),

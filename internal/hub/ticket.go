@@ -50,7 +50,7 @@ func (a *Account) PairingLink(ctx context.Context, by Owner) (string, error) {
 	if err := by.Require(Fresh, "pairing a device"); err != nil {
 		return "", err
 	}
-	if err := a.RecordOwner(ctx, by, Entry{Action: "pair", Outcome: OK}); err != nil {
+	if err := a.viewOf(by).RecordOwner(ctx, by, Entry{Gate: a.gate.Name, Action: "pair", Outcome: OK}); err != nil {
 		return "", err
 	}
 	code := rand.Text()

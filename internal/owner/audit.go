@@ -49,7 +49,7 @@ func (c *Console) Audit(ctx context.Context, by hub.Owner, q AuditQuery) (Trail,
 			return Trail{}, fault.Invalid.Errorf("--before takes an entry's time, such as 2026-07-20T09:00:00Z")
 		}
 	}
-	entries, err := c.Account.Audit(ctx, query)
+	entries, err := c.Account.Trail(ctx, by, query)
 	for i, e := range entries {
 		if by.Proof == hub.Unproven && e.Request != "" {
 			entries[i].Detail = ""

@@ -25,10 +25,10 @@ type past struct {
 	subject    address.Address
 }
 
-func (c *Console) history(ctx context.Context) (history, error) {
+func (c *Console) history(ctx context.Context, by hub.Owner) (history, error) {
 	h := history{}
 	for q := (hub.AuditQuery{Outcome: hub.OK, Limit: maxEntries}); ; {
-		entries, err := c.Account.Audit(ctx, q)
+		entries, err := c.Account.Trail(ctx, by, q)
 		if err != nil || len(entries) == 0 {
 			return h, err
 		}
@@ -98,7 +98,7 @@ func (c *Console) ImportSettings(ctx context.Context, by hub.Owner, f ForeignSet
 		return done, err
 	}
 	by.Via = importDoor
-	before, err := c.history(ctx)
+	before, err := c.history(ctx, by)
 	if err != nil {
 		return done, err
 	}

@@ -53,7 +53,7 @@ func (c *Console) ImportRules(ctx context.Context, by hub.Owner, f ForeignRules)
 		return done, err
 	}
 	by.Via = importDoor
-	news, err := c.undecided(ctx, f, &done)
+	news, err := c.undecided(ctx, by, f, &done)
 	if err != nil {
 		return done, err
 	}
@@ -89,8 +89,8 @@ func (c *Console) ImportRules(ctx context.Context, by hub.Owner, f ForeignRules)
 }
 
 // undecided returns the rules that are news here, and accounts for the rest.
-func (c *Console) undecided(ctx context.Context, f ForeignRules, done *RulesImported) (news []ForeignRule, _ error) {
-	before, err := c.history(ctx)
+func (c *Console) undecided(ctx context.Context, by hub.Owner, f ForeignRules, done *RulesImported) (news []ForeignRule, _ error) {
+	before, err := c.history(ctx, by)
 	if err != nil {
 		return nil, err
 	}

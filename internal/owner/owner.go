@@ -20,7 +20,7 @@ import (
 // Console is one state folder, as its owner manages it.
 type Console struct {
 	Home    *config.Home
-	Account *hub.Account
+	Account Account
 	Gate    *gate.Gate
 	Secrets *secret.Store
 
@@ -58,7 +58,10 @@ func (c *Console) update(ctx context.Context, by hub.Owner, entry hub.Entry, cha
 		if err := cfg.Check(); err != nil {
 			return err
 		}
-		return c.Account.RecordOwner(ctx, by, entry)
+		if err := c.Account.RecordOwner(ctx, by, entry); err != nil {
+			return err
+		}
+		return c.Account.SetProfile(ctx, ProfileOf(cfg))
 	})
 	if err != nil {
 		return nil, err

@@ -19,7 +19,7 @@ func (c *Console) Pending(ctx context.Context, by hub.Owner, _ struct{}) (Cards,
 	if err := by.Require(hub.SignedIn, "seeing every agent's requests"); err != nil {
 		return Cards{}, err
 	}
-	open, err := c.Account.Requests(ctx, hub.RequestQuery{Open: true})
+	open, err := c.Account.OpenRequests(ctx, by)
 	return Cards{slices.DeleteFunc(open, func(r hub.Request) bool { return r.Status != hub.Pending })}, err
 }
 
@@ -53,7 +53,7 @@ func (c *Console) Decide(ctx context.Context, by hub.Owner, a Answer) (Answered,
 			return Answered{}, err
 		}
 	}
-	r, err := c.Account.Request(ctx, strings.ToLower(strings.TrimSpace(a.ID)))
+	r, err := c.Account.Find(ctx, by, strings.ToLower(strings.TrimSpace(a.ID)))
 	if err != nil {
 		return Answered{}, err
 	}
@@ -61,8 +61,12 @@ func (c *Console) Decide(ctx context.Context, by hub.Owner, a Answer) (Answered,
 		// An id names one payload for good, so giving the id is giving the hash.
 		a.Hash = r.Hash
 	}
-	if _, err := c.Account.Decide(ctx, by, r.ID, a.Decision); err != nil {
+	if r, err = c.Account.Decide(ctx, by, r.ID, a.Decision); err != nil {
 		return Answered{}, err
+	}
+	if r.GateID != cfg.Hub.Gate {
+		// Only the gate that holds it can run it.
+		return Answered{true, gate.RequestOf(r)}, nil
 	}
 	if r, err = c.Gate.Await(ctx, r.ID); err != nil {
 		return Answered{}, err
