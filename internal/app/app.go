@@ -19,6 +19,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/provider"
+	"github.com/whogoes/whogoes/internal/router"
 	"github.com/whogoes/whogoes/internal/secret"
 )
 
@@ -31,6 +32,7 @@ type App struct {
 	Account *hub.Account
 	Gate    *gate.Gate
 	API     *api.Server
+	Router  *router.Router
 	// ProviderClock paces calls to Gmail. The zero value is the system's.
 	ProviderClock provider.Clock
 
@@ -64,6 +66,7 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 		CheckChannel: a.checkChannel, ChannelLogin: a.channelLogin,
 		CapabilityLogin: a.capabilityLogin, Accept: acceptCapability, ProgramSecret: command.SecretName,
 	}}
+	a.addRouter()
 	return a, nil
 }
 

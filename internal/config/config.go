@@ -29,6 +29,7 @@ type Config struct {
 	Tags         []Tag        `json:"tags,omitempty"`
 	Serve        Serve        `json:"serve,omitzero"`
 	Notify       Notify       `json:"notify,omitzero"`
+	Access       Access       `json:"access,omitzero"`
 	// Hub keeps the rules and requests on a server, in place of hub.db.
 	Hub Hub `json:"hub,omitzero"`
 	// Remote sends the agent's commands to a gate elsewhere.

@@ -51,6 +51,7 @@ func (c *Config) normalize() error {
 	}
 	return cmp.Or(
 		each("channels", c.Channels), each("agents", c.Agents), each("capabilities", c.Capabilities), c.normalizeTags(),
+		each("access.channels", c.Access.Doors),
 		checkURL("serve.url", c.Serve.URL), checkURL("remote.url", c.Remote.URL), c.Hub.validate(), c.normalizeNotify())
 }
 

@@ -22,6 +22,9 @@ func (v *view) draft(ctx context.Context, s Sending) (d channel.Draft, original 
 	if err := checkDraft(d, len(s.Files)); err != nil {
 		return d, nil, err
 	}
+	if err := v.refuseCommand(d.Text); err != nil {
+		return d, nil, err
+	}
 	for _, ref := range s.Files {
 		file, err := v.uploaded(ref)
 		if err != nil {

@@ -49,6 +49,8 @@ type Gate struct {
 	OpenCapability func(config.Capability) (capability.Capability, error)
 	Now            func() time.Time
 	Log            *slog.Logger
+	// Responders lists the names that a text can summon.
+	Responders func() []string
 
 	mu       sync.Mutex
 	opened   map[string]any
@@ -57,6 +59,9 @@ type Gate struct {
 	progress map[string]Listing
 	key      []byte
 	db       *sql.DB
+
+	// noting makes counting a chat's sends and adding one a single step.
+	noting sync.Mutex
 
 	runner   runner
 	watchers watchers

@@ -172,7 +172,12 @@ func (v *view) runSend(ctx context.Context, r hub.Request, d channel.Draft) (Sen
 	if err := v.heldFiles(r, d.Files); err != nil {
 		return Sent{}, err
 	}
-	receipt, err := sender.Send(ctx, d)
+	var receipt channel.Receipt
+	if v.spec.IsMail() {
+		receipt, err = sender.Send(ctx, d)
+	} else {
+		receipt, err = v.transmit(ctx, v.cfg, sender, d, kindSend)
+	}
 	sent := Sent{OK: true, Channel: v.spec.ID, Recipient: everyone[0].Public(), IDs: receipt.IDs, Draft: d.SaveOnly, Edited: r.Card.Edit != nil, RequestID: r.ID}
 	if len(everyone) > 1 {
 		sent.Recipients = public(everyone)

@@ -1,0 +1,17 @@
+package app
+
+import (
+	"context"
+
+	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/router"
+)
+
+// addRouter does no I/O: the router runs only under Serve.
+func (a *App) addRouter() {
+	a.Router = &router.Router{Gate: a.Gate, SetPaused: func(ctx context.Context, paused bool) error {
+		// The router has seen the owner's own iMessage, in their own chat.
+		return a.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
+	}}
+	a.Gate.Responders = a.Router.Names
+}
