@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/store"
 )
 
 // Entry is one line of the audit trail. It holds no message text and no secret.
@@ -67,7 +68,7 @@ func (a *Account) record(ctx context.Context, tx *sql.Tx, e Entry) error {
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		a.id, at, e.Actor, e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, e.Detail, cmp.Or(e.Gate, a.gate.Name))
+		a.id, at, store.Text(e.Actor), e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, store.Text(e.Detail), cmp.Or(e.Gate, a.gate.Name))
 	return err
 }
 

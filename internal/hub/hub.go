@@ -27,12 +27,18 @@ type Hub struct {
 	// URL returns where the owner's pages are served, without a final slash.
 	URL func() string
 
-	db *sql.DB
-	// writer queues this process's writes, which is quicker and fairer than
-	// leaving them to sleep on SQLite's lock.
-	writer  sync.Mutex
+	db      *sql.DB
 	hasher  *hasher
-	changes signal
+	waiters waiters
+
+	// postgres is nil on SQLite.
+	postgres      *store.Postgres
+	listener      sync.WaitGroup
+	stopListening func()
+
+	// writer queues this process's writes to SQLite, which is quicker and fairer
+	// than leaving them to sleep on its lock.
+	writer sync.Mutex
 	// unscrubbed means that the WAL may still hold an erased draft.
 	unscrubbed atomic.Bool
 }
@@ -43,11 +49,20 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Hub{Now: time.Now, URL: func() string { return "" }, db: db, hasher: newHasher()}, nil
+	return newHub(db), nil
+}
+
+func newHub(db *sql.DB) *Hub {
+	return &Hub{Now: time.Now, URL: func() string { return "" }, db: db, hasher: newHasher(), stopListening: func() {},
+		waiters: waiters{byAccount: map[string]map[chan struct{}]struct{}{}}}
 }
 
 // Close releases the database.
-func (h *Hub) Close() error { return h.db.Close() }
+func (h *Hub) Close() error {
+	h.stopListening()
+	h.listener.Wait()
+	return h.db.Close()
+}
 
 // Account is one owner's part of the hub.
 type Account struct {
@@ -135,8 +150,10 @@ func (t *txn) count(ctx context.Context, query string, args ...any) (int64, erro
 
 // write runs do in a transaction.
 func (h *Hub) write(ctx context.Context, do func(*sql.Tx) error) error {
-	h.writer.Lock()
-	defer h.writer.Unlock()
+	if h.postgres == nil {
+		h.writer.Lock()
+		defer h.writer.Unlock()
+	}
 	tx, err := h.db.BeginTx(ctx, nil)
 	if err != nil {
 		return err
@@ -157,12 +174,15 @@ func (a *Account) change(ctx context.Context, do func(*txn) error) error {
 			return err
 		}
 		t.tx, t.now = tx, a.hub.Now()
-		return do(t)
+		if err := do(t); err != nil {
+			return err
+		}
+		return t.announce(ctx)
 	}); err != nil {
 		return unavailable(err)
 	}
-	a.hub.changes.broadcast()
-	if t.erased || a.hub.unscrubbed.Load() {
+	a.hub.waiters.wake(a.id)
+	if a.hub.postgres == nil && (t.erased || a.hub.unscrubbed.Load()) {
 		a.hub.writer.Lock()
 		defer a.hub.writer.Unlock()
 		// The change stands whatever happens here; the next one tries again.
@@ -178,6 +198,10 @@ func unavailable(err error) error {
 		return err
 	case errors.Is(err, sql.ErrNoRows):
 		return fault.Config.Errorf("there is no owner's account yet; run `whogoes init`")
+	case store.BadValue(err):
+		return fault.Invalid.Errorf("a name or an id is too long, or is not plain text; check what was sent")
+	case store.Unreachable(err):
+		return fault.Unavailable.Errorf("the hub cannot reach its database, so the answer is no; try again shortly")
 	}
 	return fault.Unavailable.Errorf("the rules and audit trail cannot be used, so the answer is no: %w", err)
 }

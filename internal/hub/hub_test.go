@@ -3,6 +3,7 @@ package hub_test
 import (
 	"bytes"
 	"fmt"
+	"log/slog"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -18,6 +19,7 @@ import (
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/store/pgtest"
 )
 
 const (
@@ -34,9 +36,11 @@ var (
 
 type fixture struct {
 	*hub.Account
-	t        *testing.T
-	hub      *hub.Hub
-	dir      string
+	t   *testing.T
+	hub *hub.Hub
+	dir string
+	// url is that of its PostgreSQL database, or "" on SQLite.
+	url      string
 	recovery string
 	skew     atomic.Int64
 }
@@ -45,14 +49,30 @@ func setUp(t *testing.T) *fixture {
 	t.Helper()
 	f := &fixture{t: t, dir: t.TempDir()}
 	var err error
-	f.hub, err = hub.Open(t.Context(), filepath.Join(f.dir, "hub.db"))
-	f.must(err)
-	t.Cleanup(func() { f.must(f.hub.Close()) })
-	f.hub.Now = func() time.Time { return time.Now().Add(time.Duration(f.skew.Load())) }
+	if cluster := os.Getenv(clusterVariable); cluster != "" {
+		f.url, err = pgtest.NewDatabase(cluster)
+		f.must(err)
+	}
+	f.hub = f.open()
 	f.recovery, err = f.hub.CreateAccount(t.Context(), hub.Embedded, password)
 	f.must(err)
 	f.Account = f.hub.Account(hub.Embedded)
 	return f
+}
+
+// open opens the fixture's database, as each process would.
+func (f *fixture) open() (h *hub.Hub) {
+	f.t.Helper()
+	var err error
+	if f.url == "" {
+		h, err = hub.Open(f.t.Context(), filepath.Join(f.dir, "hub.db"))
+	} else {
+		h, err = hub.OpenPostgres(f.t.Context(), f.url, slog.New(slog.DiscardHandler))
+	}
+	f.must(err)
+	f.t.Cleanup(func() { f.must(h.Close()) })
+	h.Now = func() time.Time { return time.Now().Add(time.Duration(f.skew.Load())) }
+	return h
 }
 
 func (f *fixture) must(err error) {
@@ -233,6 +253,9 @@ func TestLimits(t *testing.T) {
 
 func TestAnEndedDraftIsInNoFile(t *testing.T) {
 	f := setUp(t)
+	if f.url != "" {
+		t.Skip("PostgreSQL keeps deleted rows until it reuses their space")
+	}
 	var requests []hub.Request
 	for i := range 40 {
 		draft := hub.Draft{Text: strings.Repeat(fmt.Sprintf("draft-%02d.", i), 1+i*i), Why: fmt.Sprintf("why-%02d.", i)}

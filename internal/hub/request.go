@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/store"
 )
 
 // Status is where a request stands:
@@ -181,7 +182,7 @@ func (t *txn) move(ctx context.Context, r *Request, to Status, actor string) err
 	r.Status = to
 	if err := t.exec(ctx, `UPDATE requests SET status = $3, decided_by = $4, grant_id = $5, note = $6, result = $7, error = $8, error_kind = $9, expires_at = $10
 		WHERE account_id = $1 AND id = $2`,
-		r.ID, string(to), r.DecidedBy, r.Grant, r.Note, string(r.Result), r.Error, string(r.ErrorKind), millis(r.ExpiresAt)); err != nil {
+		r.ID, string(to), r.DecidedBy, r.Grant, store.Text(r.Note), store.Text(string(r.Result)), store.Text(r.Error), string(r.ErrorKind), millis(r.ExpiresAt)); err != nil {
 		return err
 	}
 	if to.Ended() {

@@ -1,7 +1,8 @@
 // Package store opens whogoes's own databases and keeps their schemas current.
 //
-// A database is private to its user, safe for several processes at once, and
-// durable at each commit. What is deleted from it is overwritten.
+// A database is safe for several processes at once, and durable at each commit.
+// A SQLite file is private to its user, and what is deleted from it is
+// overwritten. The hub's migrations also run on PostgreSQL, unchanged.
 package store
 
 import (
@@ -80,17 +81,9 @@ func openSQLite(ctx context.Context, path string, migrations fs.FS) (*sql.DB, er
 }
 
 func migrateSQLite(ctx context.Context, db *sql.DB, path string, migrations fs.FS) (err error) {
-	files, err := fs.Glob(migrations, "*.sql")
-	if err != nil {
-		return err
-	}
 	// Most runs end here, without the lock or goose.
-	var version int
-	if db.QueryRowContext(ctx, `SELECT max(version_id) FROM `+goose.DefaultTablename).Scan(&version) == nil && version == len(files) {
-		return nil
-	}
-	if version > len(files) {
-		return errors.New("a newer whogoes wrote it; upgrade whogoes")
+	if current, err := isCurrent(ctx, db, migrations); current || err != nil {
+		return err
 	}
 	lock := flock.New(path + ".lock")
 	if err := lock.Lock(); err != nil {
@@ -100,7 +93,25 @@ func migrateSQLite(ctx context.Context, db *sql.DB, path string, migrations fs.F
 	if _, err := db.ExecContext(ctx, `PRAGMA journal_mode=WAL`); err != nil {
 		return err
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations)
+	return migrate(ctx, goose.DialectSQLite3, db, migrations)
+}
+
+func isCurrent(ctx context.Context, db *sql.DB, migrations fs.FS) (bool, error) {
+	files, err := fs.Glob(migrations, "*.sql")
+	if err != nil {
+		return false, err
+	}
+	var version int
+	// A new database has no such table, and any other trouble comes up again in migrate.
+	_ = db.QueryRowContext(ctx, `SELECT max(version_id) FROM `+goose.DefaultTablename).Scan(&version)
+	if version > len(files) {
+		return false, errors.New("a newer whogoes wrote it; upgrade whogoes")
+	}
+	return version == len(files), nil
+}
+
+func migrate(ctx context.Context, dialect goose.Dialect, db *sql.DB, migrations fs.FS) error {
+	provider, err := goose.NewProvider(dialect, db, migrations)
 	if err != nil {
 		return err
 	}
