@@ -7,11 +7,12 @@ var (
 	Overview = ownerOp("overview", (*owner.Console).Overview)
 	Probes   = ownerOp("probes", (*owner.Console).Probes)
 	Permit   = ownerOp("permit", (*owner.Console).Permit)
+	Backup   = ownerOp("backup", (*owner.Console).Backup)
 
 	ImportSettings = ownerOp("import/settings", (*owner.Console).ImportSettings)
 	ImportRules    = ownerOp("import/rules", (*owner.Console).ImportRules)
 )
 
 func serviceRoutes() []Route {
-	return []Route{Overview.Route, Probes.Route, Permit.Route, ImportSettings.Route, ImportRules.Route}
+	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, ImportSettings.Route, ImportRules.Route}
 }

@@ -62,7 +62,7 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 	h.URL = a.URL
 	a.Gate = &gate.Gate{Home: home, Hub: a.Account, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
 	a.API = &api.Server{Gate: a.Gate, Console: &owner.Console{
-		Home: home, Account: a.Account, Gate: a.Gate, Secrets: a.secrets,
+		Home: home, Account: a.Account, Gate: a.Gate, Secrets: a.secrets, OwnHub: h,
 		CheckChannel: a.checkChannel, ChannelLogin: a.channelLogin,
 		CapabilityLogin: a.capabilityLogin, Accept: acceptCapability, ProgramSecret: command.SecretName,
 	}}

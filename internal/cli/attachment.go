@@ -60,7 +60,7 @@ func (s *session) attachment() *cobra.Command {
 func save(path string, body io.Reader) (int64, error) {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
-		return 0, fault.Invalid.Errorf("%w; give --out a new file's name", err)
+		return 0, fault.Invalid.Errorf("%w; give a new file's name", err)
 	}
 	size, err := io.Copy(file, body)
 	if err = errors.Join(err, file.Close()); err != nil {

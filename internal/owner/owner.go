@@ -23,6 +23,8 @@ type Console struct {
 	Account Account
 	Gate    *gate.Gate
 	Secrets *secret.Store
+	// OwnHub is nil on a gate that has joined a hub elsewhere.
+	OwnHub *hub.Hub
 
 	// CheckChannel refuses settings that a channel cannot work with.
 	CheckChannel func(*config.Config, config.Channel) error

@@ -33,6 +33,9 @@ const (
 	sealedHeader = "sealed\n"
 )
 
+// hashedName is how many bytes of a name's hash name its file.
+const hashedName = 16
+
 // ErrNotFound means that no secret has this name.
 var ErrNotFound = errors.New("no such secret")
 
@@ -56,8 +59,11 @@ func Open(stateDir string) *Store {
 func OpenPlain(stateDir string) *Store { return &Store{dir: filepath.Join(stateDir, "secrets")} }
 
 // Get returns a secret, or an error that wraps ErrNotFound.
-func (s *Store) Get(name string) (string, error) {
-	data, err := os.ReadFile(s.path(name))
+func (s *Store) Get(name string) (string, error) { return s.read(s.path(name), name) }
+
+// read opens a secret's file. A sealed value is bound to the file's name.
+func (s *Store) read(path, name string) (string, error) {
+	data, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", fault.Config.Errorf("%w: %s", ErrNotFound, name)
 	} else if err != nil {
@@ -71,7 +77,7 @@ func (s *Store) Get(name string) (string, error) {
 		if err != nil {
 			return "", err
 		}
-		if value, err := aead.Open(nil, nil, sealed, []byte(name)); err == nil {
+		if value, err := aead.Open(nil, nil, sealed, []byte(filepath.Base(path))); err == nil {
 			return string(value), nil
 		}
 	}
@@ -79,17 +85,19 @@ func (s *Store) Get(name string) (string, error) {
 }
 
 // Set saves a secret of any size, durably.
-func (s *Store) Set(name, value string) error {
+func (s *Store) Set(name, value string) error { return s.write(s.path(name), name, value) }
+
+func (s *Store) write(path, name, value string) error {
 	data := []byte(plainHeader + value)
 	if s.keyring != nil {
 		aead, err := s.key(true)
 		if err == nil {
-			data = aead.Seal([]byte(sealedHeader), nil, []byte(value), []byte(name))
+			data = aead.Seal([]byte(sealedHeader), nil, []byte(value), []byte(filepath.Base(path)))
 		} else if !errors.Is(err, errNoKeyring) {
 			return err
 		}
 	}
-	if err := s.replace(s.path(name), data); err != nil {
+	if err := s.replace(path, data); err != nil {
 		return fault.Config.Errorf("saving the secret %s: %w", name, err)
 	}
 	return nil
@@ -118,7 +126,7 @@ func (s *Store) Locked(ctx context.Context, name string, update func() error) er
 // path hashes the name, so that any name is safe and none collide by case.
 func (s *Store) path(name string) string {
 	sum := sha256.Sum256([]byte(name))
-	return filepath.Join(s.dir, hex.EncodeToString(sum[:16]))
+	return filepath.Join(s.dir, hex.EncodeToString(sum[:hashedName]))
 }
 
 func (s *Store) replace(path string, data []byte) error {

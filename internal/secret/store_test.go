@@ -94,6 +94,24 @@ func TestTheKeyringSealsSecretsOfAnySize(t *testing.T) {
 	}
 }
 
+func TestSealedSecretsMoveToAMachineWithAnotherKeyringOrNone(t *testing.T) {
+	from, other := &fakeKeyring{entries: map[string]string{}}, &fakeKeyring{entries: map[string]string{}}
+	source := from.open(t.TempDir())
+	roundTrip(t, source, source, "login", "value")
+	all, err := source.Export()
+	if err != nil || len(all) != 1 {
+		t.Fatalf("got %d secrets, %v", len(all), err)
+	}
+	for _, to := range []*Store{other.open(t.TempDir()), OpenPlain(t.TempDir())} {
+		for file, value := range all {
+			err = to.Import(file, value)
+		}
+		if got, getErr := to.Get("login"); got != "value" || to.Import("../config.json", "") == nil {
+			t.Errorf("got %q, %v, %v", got, err, getErr)
+		}
+	}
+}
+
 func TestAKeyringThatNeverWorkedMeansFiles(t *testing.T) {
 	k, dir := &fakeKeyring{broken: errors.New("no service")}, t.TempDir()
 	roundTrip(t, k.open(dir), OpenPlain(dir), "login", "value")

@@ -1,0 +1,48 @@
+package hub
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+
+	"github.com/whogoes/whogoes/internal/fault"
+)
+
+// Snapshot returns a gate's own SQLite hub as a file that is safe to go back to.
+// The original goes on meanwhile, so in the copy nothing can run or be spent a
+// second time, no browser is signed in, and agents are paused until the owner has
+// looked over rules that may since have been revoked.
+func (h *Hub) Snapshot(ctx context.Context) (_ []byte, err error) {
+	dir, err := os.MkdirTemp("", "whogoes-snapshot-")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
+	path := filepath.Join(dir, "hub.db")
+	if _, err := h.db.ExecContext(ctx, `VACUUM INTO $1`, path); err != nil {
+		return nil, unavailable(err)
+	}
+	copied, err := Open(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	account := copied.Account(Embedded)
+	err = account.change(ctx, func(t *txn) error { return t.standDown(ctx) })
+	if err = errors.Join(err, account.SetPaused(ctx, Owner{Via: "backup", Proof: Fresh}, true), copied.Close()); err != nil {
+		return nil, err
+	}
+	return os.ReadFile(path)
+}
+
+func (t *txn) standDown(ctx context.Context) error {
+	open, err := t.requests(ctx, t.tx, isOpen)
+	for _, r := range open {
+		r.Outcome = Outcome{Error: "this was open when a backup was made, so it may or may not have happened since", ErrorKind: fault.Uncertain}
+		err = errors.Join(err, t.move(ctx, &r, Unknown, "whogoes"))
+	}
+	for _, table := range []string{"grants", "devices", "tickets"} {
+		err = errors.Join(err, t.exec(ctx, `DELETE FROM `+table+` WHERE account_id = $1`))
+	}
+	return err
+}
