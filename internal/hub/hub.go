@@ -26,6 +26,8 @@ type Hub struct {
 	Now func() time.Time
 	// URL returns where the owner's pages are served, without a final slash.
 	URL func() string
+	// KeepEntries is how many audit entries each actor keeps; an account keeps ten times that.
+	KeepEntries int64
 
 	db      *sql.DB
 	hasher  *hasher
@@ -53,7 +55,7 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 }
 
 func newHub(db *sql.DB) *Hub {
-	return &Hub{Now: time.Now, URL: func() string { return "" }, db: db, hasher: newHasher(), stopListening: func() {},
+	return &Hub{Now: time.Now, URL: func() string { return "" }, KeepEntries: 100_000, db: db, hasher: newHasher(), stopListening: func() {},
 		waiters: waiters{byAccount: map[string]map[chan struct{}]struct{}{}}}
 }
 

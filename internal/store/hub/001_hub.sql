@@ -10,6 +10,8 @@ CREATE TABLE accounts (
     -- version counts every change; policy_version only those to rules, passes and pause.
     version        BIGINT NOT NULL DEFAULT 1,
     policy_version BIGINT NOT NULL DEFAULT 1,
+    -- audit_count counts every entry ever made, trimmed or not.
+    audit_count    BIGINT NOT NULL DEFAULT 0,
     created_at     BIGINT NOT NULL
 );
 
