@@ -56,7 +56,7 @@ func (s *sweep) run(ctx context.Context) error {
 		return err
 	}
 	if !same {
-		s.mark.Floor, s.More = s.mark.Newest, true
+		s.mark.Floor, s.mark.Recent, s.More = s.mark.Newest, nil, true
 		err := s.db.place(ctx, &s.mark, s.now+int64(liveSlack))
 		s.missed(s.mark.Floor-int64(liveSlack), s.now, "the Messages database was replaced, so edits and messages that came out of order may be missing")
 		return err
