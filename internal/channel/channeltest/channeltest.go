@@ -44,7 +44,7 @@ type Harness struct {
 func Run(t *testing.T, start func(*testing.T) Harness) {
 	for name, check := range map[string]func(*account){
 		"Envelopes": envelopes, "Queries": queries, "Paging": paging, "Freshness": freshness, "Contents": contents,
-		"BadIDs": badIDs, "Search": search, "People": people, "Concurrency": concurrency,
+		"BadIDs": badIDs, "Search": search, "People": people, "Concurrency": concurrency, "Watching": watching,
 	} {
 		t.Run(name, func(t *testing.T) { check(newAccount(t, start(t))) })
 	}

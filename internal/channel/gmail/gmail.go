@@ -36,6 +36,9 @@ const (
 	costSend       = 100
 )
 
+// poll is how often a watcher asks for the history id, which costs 1.
+const poll = 5 * time.Second
+
 // Options configures a Channel.
 type Options struct {
 	// ID is the channel's name, as errors give it.
@@ -86,7 +89,7 @@ func New(o Options) (*Channel, error) {
 		return nil, err
 	}
 	c := &Channel{mail: api{mail, renewal(o.ID)}, calendar: api{calendar, renewal(o.ID)}}
-	c.Mailbox = mailbox.New(source{c.mail}, mailbox.Options{Dir: o.Dir, Basis: "gmail", Progress: o.Progress})
+	c.Mailbox = mailbox.New(source{c.mail}, mailbox.Options{Dir: o.Dir, Basis: "gmail", Progress: o.Progress, Poll: poll})
 	return c, nil
 }
 

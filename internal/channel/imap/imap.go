@@ -131,7 +131,7 @@ func New(opts Options) (*Channel, error) {
 	for _, own := range a.own {
 		basis = append(basis, string(own))
 	}
-	return &Channel{mailbox.New(a, mailbox.Options{Dir: opts.Dir, Basis: strings.Join(basis, "\n"), Progress: opts.Progress}), a}, nil
+	return &Channel{mailbox.New(a, mailbox.Options{Dir: opts.Dir, Basis: strings.Join(basis, "\n"), Progress: opts.Progress, Poll: poll}), a}, nil
 }
 
 // OwnAddresses returns the account's address and its aliases.

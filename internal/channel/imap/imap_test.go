@@ -143,7 +143,7 @@ func TestDovecot(t *testing.T) {
 	for name, test := range map[string]func(*fixture){
 		"CommandsPerListing": commandsPerListing, "OldIDsAreRefused": oldIDsAreRefused, "Folders": folders,
 		"DKIM": signatures, "Reconnects": reconnects, "WrongPassword": wrongPassword, "Moving": moving,
-		"SMTPFaults": smtpFaults, "FailedCopyIsStillSent": failedCopyIsStillSent, "TLS": privacy,
+		"SMTPFaults": smtpFaults, "FailedCopyIsStillSent": failedCopyIsStillSent, "TLS": privacy, "Idle": idling,
 	} {
 		t.Run(name, func(t *testing.T) { test(newFixture(t, servers)) })
 	}

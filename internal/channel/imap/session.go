@@ -66,7 +66,7 @@ func (a *account) use(ctx context.Context, repeatable bool, exchange func(*sessi
 	for {
 		reused := s != nil
 		if !reused {
-			if s, err = a.login(ctx); err != nil {
+			if s, err = a.login(ctx, nil); err != nil {
 				return a.imap.failed(err)
 			}
 		}
@@ -104,7 +104,7 @@ func (a *account) password() (string, error) {
 	return password, err
 }
 
-func (a *account) login(ctx context.Context) (*session, error) {
+func (a *account) login(ctx context.Context, unasked *imapclient.UnilateralDataHandler) (*session, error) {
 	password, err := a.password()
 	if err != nil {
 		return nil, err
@@ -116,10 +116,11 @@ func (a *account) login(ctx context.Context) (*session, error) {
 		return nil, err
 	}
 	s := &session{socket: socket}
+	options := &imapclient.Options{TLSConfig: a.network.tlsFor(a.imap), UnilateralDataHandler: unasked}
 	err = within(ctx, greetingTimeout, socket, func() error {
 		if !a.imap.startTLS {
-			s.Client = imapclient.New(conn, nil)
-		} else if s.Client, err = imapclient.NewStartTLS(conn, &imapclient.Options{TLSConfig: a.network.tlsFor(a.imap)}); err != nil {
+			s.Client = imapclient.New(conn, options)
+		} else if s.Client, err = imapclient.NewStartTLS(conn, options); err != nil {
 			return a.imap.noTLS(err)
 		}
 		if err := s.WaitGreeting(); err != nil {

@@ -67,7 +67,9 @@ func openCache(ctx context.Context, dir, basis string) (*cache, error) {
 	c := &cache{db}
 	_, err = c.writeIf(ctx,
 		statement{`UPDATE coverage SET basis = ?1, cursor = '', floor = ?2, version = version + 1 WHERE basis != ?1`, []any{basis, int64(nothingCovered)}},
-		statement{`DELETE FROM entries`, nil})
+		statement{`DELETE FROM entries`, nil},
+		statement{`DELETE FROM arrivals`, nil},
+		statement{`UPDATE watching SET looked = 0`, nil})
 	if err != nil {
 		return nil, errors.Join(err, db.Close())
 	}
@@ -142,14 +144,10 @@ func (c *cache) remember(ctx context.Context, entries []Entry) error {
 	}
 	statements := make([]statement, len(entries))
 	for i, e := range entries {
-		to := make([]string, len(e.To))
-		for j, a := range e.To {
-			to[j] = string(a)
-		}
 		statements[i] = statement{
 			`INSERT INTO entries (` + columns + `) VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)
 			ON CONFLICT DO UPDATE SET time = ?2, author = ?3, sent = ?4, recipients = ?5, trust = ?6, doubt = ?7`,
-			[]any{e.ID, e.Time.UnixMilli(), string(e.From), e.Sent, strings.Join(to, "\n"), int(e.Trust), e.Doubt},
+			e.values(),
 		}
 	}
 	_, err := c.writeIf(ctx, statements...)
@@ -158,18 +156,46 @@ func (c *cache) remember(ctx context.Context, entries []Entry) error {
 
 const columns = `id, time, author, sent, recipients, trust, doubt`
 
-func (c *cache) read(ctx context.Context, where string, args ...any) ([]Entry, error) {
-	rows, err := c.db.QueryContext(ctx, `SELECT `+columns+` FROM entries WHERE `+where, args...)
+// values is in the order of columns.
+func (e Entry) values() []any {
+	return []any{e.ID, e.Time.UnixMilli(), string(e.From), e.Sent, e.recipients(), int(e.Trust), e.Doubt}
+}
+
+func (e Entry) recipients() string {
+	to := make([]string, len(e.To))
+	for i, a := range e.To {
+		to[i] = string(a)
+	}
+	return strings.Join(to, "\n")
+}
+
+func (c *cache) read(ctx context.Context, where string, args ...any) (entries []Entry, _ error) {
+	found, err := c.scan(ctx, `SELECT 0, `+columns+` FROM entries WHERE `+where, args...)
+	for _, n := range found {
+		entries = append(entries, n.Entry)
+	}
+	return entries, err
+}
+
+// numbered is an entry with its place among the arrivals.
+type numbered struct {
+	seq int64
+	Entry
+}
+
+// scan runs a query for a number and the columns.
+func (c *cache) scan(ctx context.Context, query string, args ...any) ([]numbered, error) {
+	rows, err := c.db.QueryContext(ctx, query, args...)
 	if err != nil {
 		return nil, cacheFault(err)
 	}
 	defer rows.Close()
-	var entries []Entry
+	var entries []numbered
 	for rows.Next() {
-		var e Entry
+		var e numbered
 		var ms int64
 		var to string
-		if err := rows.Scan(&e.ID, &ms, &e.From, &e.Sent, &to, &e.Trust, &e.Doubt); err != nil {
+		if err := rows.Scan(&e.seq, &e.ID, &ms, &e.From, &e.Sent, &to, &e.Trust, &e.Doubt); err != nil {
 			return nil, cacheFault(err)
 		}
 		e.Time = time.UnixMilli(ms).UTC()

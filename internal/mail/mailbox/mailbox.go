@@ -38,9 +38,11 @@ type Options struct {
 	// Progress, if set, hears of a listing that has to fetch envelopes, but
 	// never of a search. The total grows as pages arrive.
 	Progress func(done, total int)
+	// Poll is how often Watch asks the provider: 15 seconds unless set.
+	Poll time.Duration
 }
 
-// Mailbox is a channel.Channel, Directory and Correspondents.
+// Mailbox is a channel.Channel, Directory, Correspondents and Watcher.
 type Mailbox struct {
 	provider Provider
 	opts     Options
