@@ -5,6 +5,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
@@ -135,40 +137,51 @@ func (all *watchers) stop() {
 	all.work.Wait()
 }
 
-// countStream counts an agent's open streams up or down.
-func (all *watchers) countStream(agent string, by int) error {
+func (all *watchers) openStream(agent string) error {
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.streams[agent]+by > maxStreams {
+	if all.streams[agent] == maxStreams {
 		return fault.Throttled.Errorf("agent %s has %d streams open, which is the most; close one", agent, maxStreams)
 	}
-	remember(&all.streams, agent, all.streams[agent]+by)
+	remember(&all.streams, agent, all.streams[agent]+1)
 	return nil
+}
+
+func (all *watchers) closeStream(agent string) {
+	all.mu.Lock()
+	defer all.mu.Unlock()
+	all.streams[agent]--
 }
 
 // watchOwner wakes its caller when the rules, the requests or the settings
 // change, or can no longer be read.
 func (g *Gate) watchOwner(ctx context.Context, wake func()) error {
-	var seen int64
-	var settings *config.Config
-	for ctx.Err() == nil {
-		round, cancel := context.WithTimeout(ctx, settingsPulse)
-		version, err := g.Hub.Wait(round, seen)
-		failed := err != nil && round.Err() == nil
-		cancel()
-		if failed {
-			return err
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) {
+		for seen := int64(0); err == nil; wake() {
+			seen, err = g.Hub.Wait(ctx, seen)
 		}
-		cfg, err := g.Home.Load()
-		if err != nil {
-			return err
+		return err
+	})
+	group.Go(func() error {
+		var seen *config.Config
+		for ticks := time.Tick(settingsPulse); ; {
+			cfg, err := g.Home.Load()
+			if err != nil {
+				return err
+			}
+			if cfg != seen {
+				seen = cfg
+				wake()
+			}
+			select {
+			case <-ctx.Done():
+				return nil
+			case <-ticks:
+			}
 		}
-		if version != seen || cfg != settings {
-			seen, settings = version, cfg
-			wake()
-		}
-	}
-	return nil
+	})
+	return group.Wait()
 }
 
 // follower is one listener's hold on one channel.
@@ -180,6 +193,8 @@ type follower struct {
 	catchingUp bool
 	// trouble is the failure that the listener was last told of.
 	trouble string
+	// retryAt keeps one channel's news from hurrying the retries of another.
+	retryAt time.Time
 }
 
 // next returns the changes after a position, unless the watcher is still
