@@ -24,6 +24,7 @@ var needs = map[string]struct {
 	"/list-new": {scope: config.Read}, "/read": {scope: config.Read}, "/message": {scope: config.Read}, "/search": {scope: config.Read},
 	"/chats": {scope: config.Read}, "/check": {scope: config.Read}, "/resolve": {scope: config.Read}, "/label": {scope: config.Read},
 	"/brief": {scope: config.Read}, "/attachment": {scope: config.Read}, "/calendar/list": {scope: config.Read}, "/calendar/events": {scope: config.Read},
+	"/watch": {scope: config.Read}, "/watch/ack": {scope: config.Read}, "/watch/next": {scope: config.Read},
 	"/ask": {scope: config.Ask}, "/requests": {}, "/request": {},
 	"/send": {scope: config.Send}, "/notify": {scope: config.Send}, "/upload": {scope: config.Send}, "/calendar/create": {scope: config.Send},
 	"/action": {scope: config.Manage}, "/filter/list": {scope: config.Manage}, "/filter/create": {scope: config.Manage},

@@ -66,8 +66,12 @@ func (d describer) content(of reflect.Type) object {
 
 // share refers to a message's schema wherever it recurs.
 func (d describer) share(schema *jsonschema.Schema) {
-	for _, property := range schema.Properties {
-		if reflect.DeepEqual(property.Items, d.schema(reflect.TypeFor[gate.Message]())) {
+	message := d.schema(reflect.TypeFor[gate.Message]())
+	for name, property := range schema.Properties {
+		if reflect.DeepEqual(property.Properties, message.Properties) {
+			schema.Properties[name] = refTo("Message")
+			schema.Properties[name].Description = property.Description
+		} else if reflect.DeepEqual(property.Items, message) {
 			property.Items = refTo("Message")
 		} else if property.Items != nil {
 			d.share(property.Items)
@@ -79,6 +83,13 @@ func (d describer) operation(route api.Route) object {
 	responses := object{
 		"200":     object{"description": "Done.", "content": d.content(route.Out)},
 		"default": object{"$ref": "#/components/responses/Problem"},
+	}
+	if route.Streams {
+		each := d.content(route.Out)["application/json"].(object)["schema"]
+		responses["200"] = object{
+			"description": "Server-sent events. Each one's data is JSON that fits x-data-schema, and its id resumes the stream, as the Last-Event-ID header or as after. See watch.md.",
+			"content":     object{"text/event-stream": object{"schema": object{"type": "string"}, "x-data-schema": each}},
+		}
 	}
 	id := []string{strings.ToLower(route.Method)}
 	for word := range strings.FieldsFuncSeq(route.Path, func(r rune) bool { return r == '/' || r == '-' }) {
@@ -172,10 +183,19 @@ func (d document) find(at any, keys ...string) any {
 func (d document) fits(holder any, mediaType, body string) error {
 	if d.find(holder, "content", mediaType) == nil {
 		return fmt.Errorf("%s is not described", mediaType)
-	} else if mediaType != "application/json" {
-		return nil
 	}
-	raw, err := json.Marshal(object{"allOf": []any{d.find(holder, "content", mediaType, "schema")}, "$defs": d.find(d.root, "components", "schemas")})
+	switch mediaType {
+	case "application/json":
+		return d.validate(d.find(holder, "content", mediaType, "schema"), body)
+	case "text/event-stream":
+		_, data, _ := strings.Cut(body, "\ndata: ")
+		return d.validate(d.find(holder, "content", mediaType, "x-data-schema"), data)
+	}
+	return nil
+}
+
+func (d document) validate(against any, body string) error {
+	raw, err := json.Marshal(object{"allOf": []any{against}, "$defs": d.find(d.root, "components", "schemas")})
 	check(d.t, err)
 	var schema jsonschema.Schema
 	check(d.t, json.Unmarshal([]byte(strings.ReplaceAll(string(raw), "#/components/schemas/", "#/$defs/")), &schema))
@@ -236,6 +256,13 @@ func TestRealAnswersFitTheOpenAPIFile(t *testing.T) {
 	} {
 		try(200, "GET %s", target)
 	}
+	events := s.stream("/watch?cursor=spec")
+	ready := events()
+	d.agrees(ready)
+	s.Messages.Add(sim.Message{From: ann, Text: "Still there?"})
+	d.agrees(events().is(200, "Still there?"))
+	try(200, `POST /watch/ack {"cursor":"spec","id":%q}`, ready.eventID())
+	try(200, `POST /watch/next {"cursor":"spec"}`).has("events.message.text")
 	try(200, `POST /brief {"ack":true}`)
 	try(200, `POST /ask {"senders":[%q]}`, stranger)
 	try(200, `POST /send {"recipient":%q,"files":[{"upload":%q,"name":"a.txt"}]}`, ann, try(200, "POST /upload bytes").text("id"))

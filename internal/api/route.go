@@ -37,6 +37,8 @@ type Route struct {
 	In, Out reflect.Type
 	// Holds means that it can be held for the owner.
 	Holds bool
+	// Streams means that it answers with server-sent events, each of them an Out.
+	Streams bool
 
 	serve func(*Server, http.ResponseWriter, *http.Request, identity) error
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/gofrs/flock"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/owner"
@@ -172,7 +173,7 @@ func (a *App) serveOn(ctx context.Context, listener net.Listener, handler http.H
 	defer endCalls()
 	server := &http.Server{
 		Handler:           handler,
-		BaseContext:       func(net.Listener) context.Context { return calls },
+		BaseContext:       func(net.Listener) context.Context { return api.WithStopping(calls, ctx) },
 		ReadHeaderTimeout: 10 * time.Second,
 		IdleTimeout:       2 * time.Minute,
 		MaxHeaderBytes:    64 << 10,

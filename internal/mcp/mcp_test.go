@@ -82,7 +82,7 @@ func validate(tb testing.TB, schema, value any) error {
 func TestToolsFollowTheAgentsScopesAndChannels(t *testing.T) {
 	g := inbox(t)
 	s := mcptest.InProcess(t, g.Agent.As(g.AddAgent("bot")))
-	const always, reading = "request requests whoami ", "attachment brief check label list_new message read resolve search "
+	const always, reading = "request requests whoami ", "attachment brief check label list_new message read resolve search wait_for_messages "
 	for _, c := range []struct {
 		kind   string
 		scopes []config.Scope
@@ -122,7 +122,7 @@ func TestResultsFitTheirSchemasAndMarkPeoplesWords(t *testing.T) {
 		"brief": nil, "list_new": {"since": "2h"}, "read": {"sender": ann}, "search": {"words": "lunch"}, "chats": nil,
 		"message": {"id": row.GUID}, "attachment": {"id": row.GUID + "/1"}, "resolve": nil, "check": {"sender": stranger},
 		"label": {"sender": ann, "name": "Ann"}, "ask": {"senders": []string{stranger}}, "send": {"recipient": ann, "text": "Yes"},
-		"request": {"id": asked.Request.ID}, "requests": nil, "whoami": nil,
+		"request": {"id": asked.Request.ID}, "requests": nil, "whoami": nil, "wait_for_messages": {"wait": 1},
 	}
 	for name, tool := range s.List() {
 		arguments, known := calls[name]

@@ -17,7 +17,9 @@ var (
 )
 
 // tools lists every tool but the capabilities'.
-func (s *Server) tools() []tool { return slices.Concat(readingTools(), s.actingTools(), mailTools()) }
+func (s *Server) tools() []tool {
+	return slices.Concat(readingTools(), watchingTools(), s.actingTools(), mailTools())
+}
 
 func readingTools() []tool {
 	return []tool{
