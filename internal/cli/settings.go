@@ -12,16 +12,23 @@ import (
 
 func (s *session) notify() *cobra.Command {
 	var n config.Notify
-	cmd := s.command("notify", "Choose how you hear of a request; what you leave out is switched off", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		return tell(ctx, s, api.Configure, owner.Settings{Notify: &n}, func(p *page, _ owner.Configured) { p.line("Saved.") })
-	}, "notify --ntfy https://ntfy.example.com/a-long-random-topic", "notify --to +12025550100", "notify --off")
+	var byText string
+	var cmd *cobra.Command
+	cmd = s.command("notify", "Choose how you hear of a request; a way that you leave out is switched off", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		change := owner.Settings{Notify: &n, ByText: given(cmd, "by-text", byText)}
+		if change.ByText != nil && n == (config.Notify{}) {
+			change.Notify = nil
+		}
+		return tell(ctx, s, api.Configure, change, func(p *page, _ owner.Configured) { p.line("Saved.") })
+	}, "notify --ntfy https://ntfy.example.com/a-long-random-topic", "notify --to +12025550100", "notify --by-text on", "notify --off")
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&n.To), "to", "", "message this `address` of your own")
 	flags.StringVar(&n.Channel, "channel", "", "message yourself on the channel with this `id`")
 	flags.StringVar(&n.Ntfy, "ntfy", "", "push to this ntfy topic's `URL`")
 	flags.StringVar(&n.Webhook, "webhook", "", "post JSON to this `URL`")
 	flags.BoolVar(&n.Off, "off", false, "send no notices")
-	cmd.MarkFlagsOneRequired("to", "channel", "ntfy", "webhook", "off")
+	flags.StringVar(&byText, "by-text", "", "decide by texting a notice's code: `on`, off, or auto for while your phone cannot open the pages")
+	cmd.MarkFlagsOneRequired("to", "channel", "ntfy", "webhook", "off", "by-text")
 	return cmd
 }
 

@@ -57,7 +57,16 @@ type Notify struct {
 	To      address.Address `json:"to,omitempty"`
 	Ntfy    string          `json:"ntfy,omitempty"`
 	Webhook string          `json:"webhook,omitempty"`
+	// ByText says whether the owner may decide by texting a notice's code. Empty is ByTextAuto.
+	ByText string `json:"by_text,omitempty"`
 }
+
+// The values of Notify.ByText. Auto is on while the owner's phone cannot open the pages.
+const (
+	ByTextOn   = "on"
+	ByTextOff  = "off"
+	ByTextAuto = "auto"
+)
 
 // Remote is a gate on another machine, or under another user.
 type Remote struct {

@@ -64,6 +64,11 @@ func (c *Config) normalizeNotify() (err error) {
 			return fmt.Errorf("notify.to: %s is not one of your own addresses; add it with `whogoes init --me`", c.Notify.To)
 		}
 	}
+	switch c.Notify.ByText = strings.ToLower(strings.TrimSpace(c.Notify.ByText)); c.Notify.ByText {
+	case "", ByTextOn, ByTextOff, ByTextAuto:
+	default:
+		return fmt.Errorf("notify.by_text: %.32q is not on, off or auto", c.Notify.ByText)
+	}
 	return cmp.Or(checkURL("notify.ntfy", c.Notify.Ntfy), checkURL("notify.webhook", c.Notify.Webhook))
 }
 

@@ -6,6 +6,7 @@
 package owner
 
 import (
+	"cmp"
 	"context"
 	"strings"
 
@@ -80,6 +81,8 @@ type Settings struct {
 	NoService   *bool          `json:"no_service,omitempty"`
 	Serve       *config.Serve  `json:"serve,omitempty"`
 	Notify      *config.Notify `json:"notify,omitempty"`
+	// ByText changes Notify.ByText alone. A new Notify that leaves it empty keeps it.
+	ByText *string `json:"by_text,omitempty"`
 	// Channels are added by type, unless there is a channel with that id.
 	Channels []string `json:"channels,omitempty"`
 }
@@ -91,7 +94,10 @@ func (s Settings) Apply(cfg *config.Config) {
 	set(&cfg.TimeZone, s.TimeZone)
 	set(&cfg.NoService, s.NoService)
 	set(&cfg.Serve, s.Serve)
+	byText := cfg.Notify.ByText
 	set(&cfg.Notify, s.Notify)
+	cfg.Notify.ByText = cmp.Or(cfg.Notify.ByText, byText)
+	set(&cfg.Notify.ByText, s.ByText)
 	if s.Me != nil {
 		cfg.Me = nil
 		for _, typed := range *s.Me {
