@@ -8,11 +8,12 @@ var (
 	Probes   = ownerOp("probes", (*owner.Console).Probes)
 	Permit   = ownerOp("permit", (*owner.Console).Permit)
 	Backup   = ownerOp("backup", (*owner.Console).Backup)
+	Rehearse = ownerOp("rehearse", (*owner.Console).Rehearse)
 
 	ImportSettings = ownerOp("import/settings", (*owner.Console).ImportSettings)
 	ImportRules    = ownerOp("import/rules", (*owner.Console).ImportRules)
 )
 
 func serviceRoutes() []Route {
-	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, ImportSettings.Route, ImportRules.Route}
+	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, Rehearse.Route, ImportSettings.Route, ImportRules.Route}
 }

@@ -43,16 +43,23 @@ func (s *session) init() *cobra.Command {
 	var me addressList
 	var region, zone string
 	var contacts pathFlag
-	var yes, noService, serve bool
+	var yes, noService, serve, keepAwake bool
 	var cmd *cobra.Command
-	cmd = s.command("init", "Set the owner's password and the basic settings", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	cmd = s.command("init", "Set whogoes up step by step, or with flags change a basic setting", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		settings.Region, settings.TimeZone = given(cmd, "region", region), given(cmd, "time-zone", zone)
 		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
-		settings.ContactsDir = given(cmd, "contacts", string(contacts))
+		settings.ContactsDir, settings.KeepAwake = given(cmd, "contacts", string(contacts)), given(cmd, "keep-awake", keepAwake)
 		s.leaveService = noService
 		done, err := s.setUp(ctx, settings, yes)
 		if err != nil {
 			return err
+		}
+		if noService {
+			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
+		}
+		// Running it again with a flag only changes that setting.
+		if s.interactive() && s.forPerson() && !yes && (done.RecoveryCode != "" || cmd.Flags().NFlag() == 0) {
+			return s.guide(ctx, done, !noService && (serve || !cmd.Flags().Changed("serve")))
 		}
 		if serve || !cmd.Flags().Changed("serve") && s.wantsService() {
 			// A warning, because the secrets above are shown only once.
@@ -61,9 +68,6 @@ func (s *session) init() *cobra.Command {
 			}
 		}
 		done.NextSteps = nextSteps(done)
-		if noService {
-			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
-		}
 		return s.show(done, func(p *page) { p.initialised(done) })
 	}, "init", "init --yes --region GB --me +447700900123")
 	flags := cmd.Flags()
@@ -75,6 +79,7 @@ func (s *session) init() *cobra.Command {
 	flags.StringVar(&zone, "time-zone", "", "the `zone` for calendar events (default: this machine's)")
 	flags.BoolVar(&noService, "no-service", false, "on macOS, run everything in the calling terminal, which lets an agent there read Messages directly")
 	flags.BoolVar(&serve, "serve", false, "also run the gate in the background, as on a Mac with Messages it does by default")
+	flags.BoolVar(&keepAwake, "keep-awake", false, "on macOS, stop the Mac from sleeping on mains power while the gate runs, from its next start")
 	flags.Bool("force", false, "changes nothing: init never drops a setting")
 	flags.Lookup("force").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("serve", "no-service")
@@ -118,11 +123,6 @@ func (s *session) setUp(ctx context.Context, settings owner.Settings, yes bool) 
 	} else if err != nil {
 		return done, err
 	}
-	if len(done.Me) == 0 && s.interactive() && !yes {
-		if err := s.confirmMe(ctx, &done.Configured); err != nil {
-			done.Warnings = append(done.Warnings, err.Error())
-		}
-	}
 	done.Role = gateRole
 	return done, nil
 }
@@ -160,28 +160,6 @@ func localeRegion() *string {
 	return nil
 }
 
-// confirmMe asks about each address that Messages has sent from.
-func (s *session) confirmMe(ctx context.Context, done *owner.Configured) error {
-	var mine []string
-	for _, a := range done.ProposedMe {
-		yes, err := s.confirm(fmt.Sprintf("Is %s your own address? Agents may always write to it.", a), true)
-		if err != nil {
-			return err
-		}
-		if yes {
-			mine = append(mine, string(a))
-		}
-	}
-	if done.ProposedMe = nil; len(mine) == 0 {
-		return nil
-	}
-	updated, err := callOwner(ctx, s, api.Configure, owner.Settings{Me: &mine})
-	if err == nil {
-		done.Me = updated.Me
-	}
-	return err
-}
-
 func nextSteps(done initialised) (steps []string) {
 	if len(done.Channels) == 0 {
 		steps = append(steps, "Add an account: whogoes channels add imessage")
@@ -192,7 +170,7 @@ func nextSteps(done initialised) (steps []string) {
 	return append(steps, "Sign your phone in: whogoes pair", "Check everything: whogoes doctor")
 }
 
-func (p *page) initialised(done initialised) {
+func (p *page) setUp(done initialised) {
 	p.line("Settings are in %s. Numbers without a country code are read as %s.", done.ConfigPath, done.Region)
 	if done.Password != "" {
 		p.line("\nYour password, shown only now:\n\n  %s", done.Password)
@@ -200,13 +178,17 @@ func (p *page) initialised(done initialised) {
 	if done.RecoveryCode != "" {
 		p.recoveryCode(done.RecoveryCode)
 	}
+	for _, warning := range done.Warnings {
+		p.line("\nWarning: %s", warning)
+	}
+}
+
+func (p *page) initialised(done initialised) {
+	p.setUp(done)
 	p.proposeMe(done.ProposedMe)
 	if done.Serve != nil {
 		p.line("")
 		p.started(done.Serve)
-	}
-	for _, warning := range done.Warnings {
-		p.line("\nWarning: %s", warning)
 	}
 	p.line("\nNext:\n  %s", strings.Join(done.NextSteps, "\n  "))
 }

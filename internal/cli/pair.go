@@ -30,27 +30,36 @@ type pairing struct {
 
 func (s *session) pair() *cobra.Command {
 	return s.command("pair", "Sign your phone in, with a QR code that works once", cobra.NoArgs, func(ctx context.Context, _ []string) error {
-		made, err := callOwner(ctx, s, api.Pair, struct{}{})
+		p, err := s.newPairing(ctx)
 		if err != nil {
 			return err
 		}
-		cfg, err := s.settings()
-		if err != nil {
-			return err
-		}
-		p := pairing{Pairing: made, Serving: answers(cmp.Or(cfg.Remote.Socket, s.home.Socket()))}
-		if p.Fix, err = p.fix(ctx); err != nil {
-			return err
-		}
-		if s.forPerson() && len(p.Fix) == 0 {
-			code, err := terminalQR(p.URL)
-			if err != nil {
-				return err
-			}
-			fmt.Fprint(s.stdout, code)
-		}
-		return s.show(p, p.explain)
+		return s.showPairing(p)
 	}, "pair")
+}
+
+func (s *session) newPairing(ctx context.Context) (p pairing, err error) {
+	if p.Pairing, err = callOwner(ctx, s, api.Pair, struct{}{}); err != nil {
+		return p, err
+	}
+	cfg, err := s.settings()
+	if err != nil {
+		return p, err
+	}
+	p.Serving = answers(cmp.Or(cfg.Remote.Socket, s.home.Socket()))
+	p.Fix, err = p.fix(ctx)
+	return p, err
+}
+
+func (s *session) showPairing(p pairing) error {
+	if s.forPerson() && len(p.Fix) == 0 {
+		code, err := terminalQR(p.URL)
+		if err != nil {
+			return err
+		}
+		fmt.Fprint(s.stdout, code)
+	}
+	return s.show(p, p.explain)
 }
 
 func (p pairing) fix(ctx context.Context) ([]string, error) {

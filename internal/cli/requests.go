@@ -53,21 +53,26 @@ func (s *session) wait(ctx context.Context, id string, timeout gate.Span) error 
 	if err != nil {
 		return err
 	}
+	r, err := s.await(ctx, id, most)
+	if err != nil {
+		return err
+	}
+	switch err := s.printJSON(r); {
+	case err != nil || r.Status == hub.Done:
+		return err
+	case r.Status.Ended():
+		return exitCode(exitFailure)
+	}
+	return exitCode(exitHeld)
+}
+
+// await returns a request once it has ended, or as it stands after a while.
+func (s *session) await(ctx context.Context, id string, most time.Duration) (gate.Request, error) {
 	for deadline := time.Now().Add(most); ; {
 		seconds := math.Ceil(min(time.Until(deadline), gate.MaxWait).Seconds())
 		r, err := callAgent(ctx, s, api.Request, gate.RequestQuery{ID: id, Wait: max(int(seconds), 0)})
-		if err != nil {
-			return err
+		if err != nil || r.Status.Ended() || !time.Now().Before(deadline) {
+			return r, err
 		}
-		if !r.Status.Ended() && time.Now().Before(deadline) {
-			continue
-		}
-		switch err := s.printJSON(r); {
-		case err != nil || r.Status == hub.Done:
-			return err
-		case r.Status.Ended():
-			return exitCode(exitFailure)
-		}
-		return exitCode(exitHeld)
 	}
 }

@@ -94,6 +94,11 @@ func (s *session) runGate(ctx context.Context, over func(config.Serve) config.Se
 			return err
 		}
 	}
+	if cfg.KeepAwake {
+		if err := service.KeepAwake(); err != nil {
+			a.Gate.Log.Warn("cannot keep this Mac awake", "error", err)
+		}
+	}
 	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
 	// A second signal then ends it at once, even if a send is under way.
 	context.AfterFunc(ctx, stop)

@@ -22,6 +22,8 @@ type Config struct {
 	TimeZone string `json:"time_zone,omitempty"`
 	// NoService stops commands from starting the background service on macOS.
 	NoService bool `json:"no_service,omitempty"`
+	// KeepAwake stops a serving Mac from sleeping on mains power.
+	KeepAwake bool `json:"keep_awake,omitempty"`
 
 	Channels     []Channel    `json:"channels,omitempty"`
 	Agents       []Agent      `json:"agents,omitempty"`

@@ -174,6 +174,9 @@ func (g *Gate) execute(ctx context.Context, r hub.Request, payload []byte) (_ an
 	if err != nil {
 		return nil, fault.Refused.Errorf("nothing was done, because agent %s is no longer known: %w", r.Agent, err)
 	}
+	if r.Kind == kindTest {
+		return struct{}{}, nil
+	}
 	if strings.HasPrefix(r.Kind, capabilityKind) {
 		return c.runCapability(ctx, r, payload)
 	}

@@ -79,6 +79,7 @@ type Settings struct {
 	ContactsDir *string        `json:"contacts_dir,omitempty"`
 	TimeZone    *string        `json:"time_zone,omitempty"`
 	NoService   *bool          `json:"no_service,omitempty"`
+	KeepAwake   *bool          `json:"keep_awake,omitempty"`
 	Serve       *config.Serve  `json:"serve,omitempty"`
 	Notify      *config.Notify `json:"notify,omitempty"`
 	// ByText changes Notify.ByText alone. A new Notify that leaves it empty keeps it.
@@ -93,6 +94,7 @@ func (s Settings) Apply(cfg *config.Config) {
 	set(&cfg.ContactsDir, s.ContactsDir)
 	set(&cfg.TimeZone, s.TimeZone)
 	set(&cfg.NoService, s.NoService)
+	set(&cfg.KeepAwake, s.KeepAwake)
 	set(&cfg.Serve, s.Serve)
 	byText := cfg.Notify.ByText
 	set(&cfg.Notify, s.Notify)

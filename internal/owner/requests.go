@@ -76,3 +76,11 @@ func (c *Console) Decide(ctx context.Context, by hub.Owner, a Answer) (Answered,
 	}
 	return Answered{r.Status == hub.Done || r.Status == hub.Denied, gate.RequestOf(r)}, nil
 }
+
+// Rehearse files a request that does nothing, for the owner to try answering.
+func (c *Console) Rehearse(ctx context.Context, by hub.Owner, _ struct{}) (gate.RequestLink, error) {
+	if err := by.Require(hub.Fresh, "a test request"); err != nil {
+		return gate.RequestLink{}, err
+	}
+	return c.Gate.Rehearse(ctx)
+}

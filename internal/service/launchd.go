@@ -95,12 +95,16 @@ func (l launchd) state(ctx context.Context) string {
 }
 
 func (launchd) advice(_ context.Context, program string) []string {
+	return append(DiskAccessSteps(program), "Then run `whogoes restart`. At the first send, macOS asks whether whogoes may control Messages. Allow that.")
+}
+
+// DiskAccessSteps says how to let the service's program read Messages.
+func DiskAccessSteps(program string) []string {
 	return []string{
 		"To read Messages, the service needs Full Disk Access. Do not give it to your terminal: an agent there could then read round the gate.",
 		"1. Open System Settings > Privacy & Security > Full Disk Access.",
 		"2. If whogoes is listed from before an upgrade, remove it with the - button.",
 		"3. Click +, press Command-Shift-G, and enter: " + program,
-		"4. Switch it on, and run `whogoes restart`.",
-		"At the first send, macOS asks whether whogoes may control Messages. Allow that.",
+		"4. Switch it on.",
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/cli"
 	"github.com/whogoes/whogoes/internal/service"
 )
@@ -46,10 +47,14 @@ type answer struct {
 }
 
 func TestMain(m *testing.M) {
+	sim.Main()
 	switch name := filepath.Base(os.Args[0]); {
 	case strings.HasPrefix(name, "whogoes"):
 		service.Pretend(os.Getenv("FAKE_OS"), os.Getenv("FAKE_ROOT"))
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	case name == "caffeinate":
+		_ = os.WriteFile(filepath.Join(os.Getenv("FAKE_ROOT"), "caffeinated"), []byte(strings.Join(os.Args[1:], " ")), 0o600)
+		return
 	case slices.Contains(fakes, name):
 		var a answer
 		conn, err := net.Dial("unix", filepath.Join(os.Getenv("FAKE_ROOT"), "fakes"))
