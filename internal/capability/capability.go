@@ -50,6 +50,8 @@ type Plan struct {
 	Cost *decimal.Decimal
 	// Terms are the fields that a standing grant can pin, with their values.
 	Terms []Fact
+	// Amounts decide the cost. A grant pins them too, unless it limits the money.
+	Amounts []Fact
 	// Expiry shortens the time that the owner has to decide.
 	Expiry time.Duration
 }

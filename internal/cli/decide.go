@@ -56,7 +56,7 @@ func (s *session) approve() *cobra.Command {
 	flags.BoolVar(&answer.Everywhere, "all-mailboxes", false, "allow the senders on every mailbox")
 	rights.add(cmd)
 	flags.IntVar(&answer.Limits.Count, "times", 0, "a standing grant: at most this many times, this one included")
-	flags.StringVar(&total, "total", "", "a standing grant: at most this `amount` of money in all")
+	flags.StringVar(&total, "total", "", "a standing grant: at most this `amount` of money in all; quantities and prices may then vary")
 	flags.StringSliceVar(&answer.Limits.Free, "vary", nil, "a standing grant: the `fields` that may differ")
 	flags.BoolVarP(&yes, "yes", "y", false, "do not show the card and ask first")
 	return cmd

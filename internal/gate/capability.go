@@ -163,13 +163,15 @@ func planAction(ctx context.Context, op capability.Operation, payload json.RawMe
 		return proposal{}, err
 	}
 	card := hub.Card{Title: plan.Title, Warnings: plan.Warnings, Standing: hub.StandingGrant, Money: plan.Money, Cost: plan.Cost}
-	for _, fact := range plan.Facts {
-		card.Facts = append(card.Facts, hub.Fact(fact))
-	}
-	for _, term := range plan.Terms {
-		card.Terms = append(card.Terms, hub.Fact(term))
-	}
+	card.Facts, card.Terms, card.Amounts = cardFacts(plan.Facts), cardFacts(plan.Terms), cardFacts(plan.Amounts)
 	return proposal{kind: capabilityKind + op.Name, payload: plan.Payload, card: card, lasts: plan.Expiry}, nil
+}
+
+func cardFacts(all []capability.Fact) (facts []hub.Fact) {
+	for _, fact := range all {
+		facts = append(facts, hub.Fact(fact))
+	}
+	return facts
 }
 
 func (c *call) runCapability(ctx context.Context, r hub.Request, payload json.RawMessage) (Did, error) {

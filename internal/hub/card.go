@@ -36,6 +36,8 @@ type Draft struct {
 	Facts []Fact `json:"facts,omitempty"`
 	// Terms are the values that a standing grant can pin.
 	Terms []Fact `json:"terms,omitempty"`
+	// Amounts decide the cost. A grant pins them too, unless it limits the money.
+	Amounts []Fact `json:"amounts,omitempty"`
 	// Text is the message that would go out.
 	Text string `json:"text,omitempty"`
 	// Why is the agent's own account, to be shown apart, as a quote.

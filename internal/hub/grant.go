@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"encoding/json"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/shopspring/decimal"
@@ -40,12 +41,21 @@ type Grant struct {
 	Expires   time.Time       `json:"expires_at,omitzero"`
 }
 
+// pinned returns those of a card's values that may not vary. A limit on the
+// number of times alone must not let one share become a million.
+func (l GrantLimits) pinned(card Card) []Fact {
+	terms := append([]Fact{}, card.Terms...)
+	if l.Money == nil {
+		terms = append(terms, card.Amounts...)
+	}
+	return slices.DeleteFunc(terms, func(term Fact) bool { return slices.Contains(l.Free, term.Name) })
+}
+
 // take counts a card against the grant, if it fits.
 func (g *Grant) take(card Card) bool {
 	// Comparing whole lists refuses a field that the granted request did not have.
-	pinned := slices.DeleteFunc(slices.Clone(card.Terms), func(term Fact) bool { return slices.Contains(g.Free, term.Name) })
 	switch {
-	case !slices.Equal(pinned, g.Terms), g.Count > 0 && g.Used >= g.Count, card.Cost != nil && card.Cost.IsNegative():
+	case !slices.Equal(g.pinned(card), g.Terms), g.Count > 0 && g.Used >= g.Count, card.Cost != nil && card.Cost.IsNegative():
 		return false
 	case g.Money != nil && (card.Cost == nil || g.Spent.Add(*card.Cost).GreaterThan(*g.Money)):
 		return false
@@ -113,17 +123,16 @@ func (t *txn) revoke(ctx context.Context, by Owner, g Grant) error {
 
 // grant makes a standing grant from a request's card.
 func (t *txn) grant(ctx context.Context, by Owner, r *Request, d Decision) error {
-	g := Grant{ID: NewID(), Agent: r.Agent, Action: r.Kind, Gate: r.Gate, GateID: r.GateID, Terms: []Fact{}, GrantLimits: d.Limits, CreatedAt: t.now.UTC(), Expires: d.until(t.now).UTC()}
-	for _, term := range r.Card.Terms {
-		if !slices.Contains(g.Free, term.Name) {
-			g.Terms = append(g.Terms, term)
-		}
+	g := Grant{ID: NewID(), Agent: r.Agent, Action: r.Kind, Gate: r.Gate, GateID: r.GateID, Terms: d.Limits.pinned(r.Card), GrantLimits: d.Limits, CreatedAt: t.now.UTC(), Expires: d.until(t.now).UTC()}
+	var fields []string
+	for _, term := range slices.Concat(r.Card.Terms, r.Card.Amounts) {
+		fields = append(fields, term.Name)
 	}
 	switch {
 	case !d.standing():
 		return fault.Invalid.Errorf("say how long the grant lasts: for a while, or always")
-	case len(g.Terms)+len(g.Free) != len(r.Card.Terms):
-		return fault.Invalid.Errorf("only the fields on the card can be left free to vary")
+	case slices.ContainsFunc(g.Free, func(name string) bool { return !slices.Contains(fields, name) }):
+		return fault.Invalid.Errorf("only the fields on the card can be left free to vary: %s", strings.Join(fields, ", "))
 	case g.Count < 0:
 		return fault.Invalid.Errorf("the number of times cannot be negative")
 	case r.Card.Money && g.Count == 0 && g.Money == nil:

@@ -73,7 +73,7 @@ func (c *Command) plan(ctx context.Context, payload json.RawMessage) (capability
 		if err != nil {
 			return capability.Plan{}, fault.Invalid.Errorf("%s: %w", c.Spec.CostField, err)
 		}
-		plan.Cost = &cost
+		plan.Cost, plan.Amounts = &cost, []capability.Fact{{Name: c.Spec.CostField, Value: cost.String()}}
 	}
 	plan.Terms = terms(plan.Facts, c.Spec.CostField)
 	input, err := encode(object)

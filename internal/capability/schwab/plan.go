@@ -147,6 +147,13 @@ func (s *Schwab) planOrder(ctx context.Context, payload json.RawMessage) (capabi
 		{Name: "duration", Value: strings.ToLower(o.Duration)},
 		{Name: "session", Value: strings.ToLower(o.Session)},
 	}}
+	plan.Amounts = []capability.Fact{{Name: "quantity", Value: o.Quantity.String()}}
+	if o.Price.IsPositive() {
+		plan.Amounts = append(plan.Amounts, capability.Fact{Name: "price", Value: dollars(o.Price)})
+	}
+	if o.StopPrice.IsPositive() {
+		plan.Amounts = append(plan.Amounts, capability.Fact{Name: "stop_price", Value: dollars(o.StopPrice)})
+	}
 	plan.Facts = orderFacts(a, o, p, plan.Cost)
 	plan.Warnings = s.orderWarnings(all, o, p, twins)
 	plan.Payload, err = json.Marshal(plannedOrder{a.Hash, o})
