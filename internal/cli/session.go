@@ -151,6 +151,9 @@ func callAgent[In, Out any](ctx context.Context, s *session, op api.Op[In, Out],
 	if err != nil {
 		return out, err
 	}
+	if isTerminal(s.stderr) && listsMailboxes(op.Route) {
+		defer showProgress(ctx, client, s.stderr)()
+	}
 	return op.Call(ctx, client, in)
 }
 

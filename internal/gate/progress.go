@@ -12,7 +12,7 @@ import (
 type Listing struct {
 	Channel string `json:"channel"`
 	Done    int    `json:"done"`
-	Total   int    `json:"total"`
+	Total   int    `json:"total" jsonschema:"how many are known of so far"`
 }
 
 // Progress is the listings under way.
@@ -20,11 +20,11 @@ type Progress struct {
 	Listings []Listing `json:"listings"`
 }
 
-// Report hears from a channel that is fetching envelopes.
+// Report hears from a channel that is fetching envelopes. A total of 0 is the end.
 func (g *Gate) Report(channelID string, done, total int) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
-	if remember(&g.progress, channelID, Listing{channelID, done, total}); done >= total {
+	if remember(&g.progress, channelID, Listing{channelID, done, total}); total == 0 {
 		delete(g.progress, channelID)
 	}
 }

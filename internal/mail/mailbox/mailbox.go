@@ -36,7 +36,8 @@ type Options struct {
 	// whose verdicts are trusted. The cache is emptied when it changes.
 	Basis string
 	// Progress, if set, hears of a listing that has to fetch envelopes, but
-	// never of a search. The total grows as pages arrive.
+	// never of a search. The total grows as pages arrive, and is 0 once the
+	// listing has ended, in whatever way.
 	Progress func(done, total int)
 	// Poll is how often Watch asks the provider: 15 seconds unless set.
 	Poll time.Duration

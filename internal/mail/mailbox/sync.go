@@ -100,6 +100,9 @@ func (m *Mailbox) fetch(ctx context.Context, c *cache, span Span, cover *coverag
 	}
 	// The hits of a search depend on what strangers wrote, so their number is not told.
 	tell := m.opts.Progress != nil && span.With == "" && len(span.Words) == 0
+	if tell {
+		defer m.opts.Progress(0, 0)
+	}
 	var done, total int
 	for page, err := range m.provider.List(ctx, span) {
 		if err != nil {

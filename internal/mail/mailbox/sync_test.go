@@ -203,8 +203,13 @@ func TestOnlyWhatIsReadIsFetchedAndOnlyOnce(t *testing.T) {
 	p := newMemory()
 	p.fill(400)
 	var done, total int
-	m := open(t, p, Options{Dir: t.TempDir(), Progress: func(d, n int) { done, total = d, n }})
-	if take(t, m, channel.Query{}, 3); p.described != chunkSize || done != chunkSize || total != p.pageSize {
+	var ended bool
+	m := open(t, p, Options{Dir: t.TempDir(), Progress: func(d, n int) {
+		if ended = n == 0; !ended {
+			done, total = d, n
+		}
+	}})
+	if take(t, m, channel.Query{}, 3); !ended || p.described != chunkSize || done != chunkSize || total != p.pageSize {
 		t.Errorf("three envelopes took %d descriptions, with progress %d of %d", p.described, done, total)
 	}
 	for range 2 {
