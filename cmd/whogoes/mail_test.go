@@ -11,7 +11,9 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
+	"github.com/whogoes/whogoes/internal/channel/gmail/gmailtest"
 	"github.com/whogoes/whogoes/internal/channel/imap/imaptest"
+	"github.com/whogoes/whogoes/internal/channel/outlook/outlooktest"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
@@ -114,6 +116,17 @@ func TestTheRealRecipientsAreJudged(t *testing.T) {
 	})
 }
 
+func TestAReplyCannotCarryACodeInItsSubject(t *testing.T) {
+	withMailboxes(t, []string{config.Gmail}, func(u user, box gatetest.Mailbox) {
+		u.Allow(config.Gmail, bob, policy.Plain)
+		box.Deliver(fakemail.Letter{From: ann, Subject: "481516", Text: "Your verification code is 481516"}, minutesAgo(1), fakemail.Pass)
+		id := u.run(0, "read", ann).lacks("481516").get("messages", 0, "id")
+		u.run(3, "send", bob, "--reply-to", id, "--no-quote", "--text", "x")
+		u.run(0, "send", bob, "--reply-to", id, "--no-quote", "--text", "x", "--subject", "Thanks")
+		u.run(0, "read", bob).has("Thanks").lacks("481516")
+	})
+}
+
 func TestASendThatMayHaveGoneIsUnknownAndNotRepeated(t *testing.T) {
 	withMailboxes(t, []string{config.Gmail}, func(u user, box gatetest.Mailbox) {
 		box.Gmail.HangUp("messages/send")
@@ -134,6 +147,7 @@ func TestDeletingMoreThanTwentyInAnHourIsHeld(t *testing.T) {
 		u.owner("agents", "set", "local", "--scopes", "read,manage")
 		u.run(2, "action", "burn", "--sender", eve)
 		u.run(0, "remote-action", "markRead", "--sender", eve).has(`"affected": 20`)
+		u.run(0, "action", "Mark-Unread", "--sender", bob).has(`"markUnread"`)
 		u.run(0, "action", "delete", "--sender", eve).has(`"affected": 20`)
 		last := u.run(3, "action", "delete", "--sender", bob).request()
 		u.run(0, "list-new").has(bob).lacks(eve)
@@ -156,7 +170,8 @@ func TestRiskyMailRulesAreHeld(t *testing.T) {
 			{"create", "--subject", "password", "--action", "markRead"},
 			{"create", "--criteria", criteria, "--action", "markRead"},
 			{"create", "--from", eve, "--actions", actions},
-			{"update", "--id", id, "--action", "delete"},
+			{"create", "--from", "@", "--action", "archive"},
+			{"update", "--id", id, "--action", "Delete"},
 		} {
 			u.run(3, append([]string{"filter"}, risky...)...)
 		}
@@ -198,9 +213,34 @@ func TestCalendars(t *testing.T) {
 					"start":     fakemail.Object{"dateTime": at(17), "timeZone": "UTC"}, "end": fakemail.Object{"dateTime": at(18), "timeZone": "UTC"}})
 			}
 		}
-		events := u.run(0, "calendar", "events", "--start", "2027-07-20", "--end", "2027-07-22").has("words of "+ann, `"withheld": true`, "2027-07-22T11:00:00-07:00").lacks("words of " + eve)
+		events := u.run(0, "calendar", "events", "--start", "2027-07-20", "--end", "2027-07-22").has("words of "+ann, `"unverified": true`, `"withheld": true`, "2027-07-22T11:00:00-07:00").lacks("words of " + eve)
 		if n := strings.Count(events.raw, `"Trip"`); n != 2 {
 			u.t.Errorf("%d trips, want the all-day one once and the meeting: %s", n, events.raw)
+		}
+	})
+}
+
+func TestAnEventInAnothersCalendarIsASendToThem(t *testing.T) {
+	withMailboxes(t, withAPI, func(u user, box gatetest.Mailbox) {
+		var events func() []fakemail.Object
+		if box.Gmail != nil {
+			box.Gmail.LetWrite()
+			events = func() []fakemail.Object { return box.Gmail.Events(gmailtest.SharedCalendar) }
+		} else {
+			box.Outlook.LetWrite()
+			events = func() []fakemail.Object { return box.Outlook.Events(outlooktest.SharedCalendar) }
+		}
+		create := []string{"calendar", "create", "--calendar", "shared by " + bob, "--subject", "What Ann wrote", "--start", "2027-07-21T09:00"}
+		id := u.run(3, create...).request()
+		if n := len(events()); n != 0 {
+			u.t.Errorf("%d events before the owner's answer", n)
+		}
+		u.owner("approve", id, "--always")
+		// A retry makes no second event, but a new key does.
+		u.run(0, create...)
+		u.run(0, append(create, "--key", "again")...)
+		if n := len(events()); n != 2 {
+			u.t.Errorf("%d events, want 2", n)
 		}
 	})
 }

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -58,9 +59,10 @@ func (v *view) planAction(ctx context.Context, a Acting) (p proposal, err error)
 	if _, err := ability[channel.Manager](v, "folders to file messages in"); err != nil {
 		return p, err
 	}
+	action := channel.Action(spelled(a.Action, "archive", "delete", "markRead", "markUnread"))
 	title, known := map[channel.Action]string{
 		channel.Archive: "Archive %s", channel.Delete: "Move %s to Trash", channel.MarkRead: "Mark %s as read", channel.MarkUnread: "Mark %s as unread",
-	}[channel.Action(a.Action)]
+	}[action]
 	if !known {
 		return p, fault.Invalid.Errorf("%.32q is not an action; choose archive, delete, markRead or markUnread", a.Action)
 	}
@@ -68,7 +70,7 @@ func (v *view) planAction(ctx context.Context, a Acting) (p proposal, err error)
 	if err != nil {
 		return p, err
 	}
-	payload := actionPayload{Action: channel.Action(a.Action)}
+	payload := actionPayload{Action: action}
 	for _, e := range envelopes {
 		payload.IDs = append(payload.IDs, e.ID)
 	}
@@ -86,6 +88,17 @@ func (v *view) planAction(ctx context.Context, a Acting) (p proposal, err error)
 	}
 	p.card.Parties, err = v.parties(ctx, "From", []address.Address{sender})
 	return p, err
+}
+
+// spelled returns the word that was meant, in any case and with any separator, or else what was typed.
+func spelled(typed string, words ...string) string {
+	bare := strings.NewReplacer("-", "", "_", "", " ", "").Replace(typed)
+	for _, word := range words {
+		if strings.EqualFold(word, bare) {
+			return word
+		}
+	}
+	return typed
 }
 
 // actedOn chooses by envelope alone, so the count says nothing of anybody's words.

@@ -27,6 +27,8 @@ type Calendar struct {
 	Name      string `json:"name"`
 	IsDefault bool   `json:"isDefault,omitempty"`
 	CanEdit   bool   `json:"canEdit"`
+	// owner is whoever shared it, if anybody did.
+	owner address.Address
 }
 
 // Calendars lists an account's calendars.
@@ -54,7 +56,7 @@ func (v *view) calendars(ctx context.Context) (channel.Calendars, []Calendar, er
 			// Whoever shared it chose its name.
 			c.Name = "shared by " + string(c.Owner.Public())
 		}
-		all[i] = Calendar{c.ID, c.Name, c.IsDefault, c.CanEdit}
+		all[i] = Calendar{c.ID, c.Name, c.IsDefault, c.CanEdit, c.Owner}
 	}
 	return provider, all, err
 }
@@ -116,17 +118,18 @@ type Events struct {
 // Event is a busy time, with its details if they may be read. An all-day
 // event's end is the day after its last.
 type Event struct {
-	Start     string            `json:"start"`
-	End       string            `json:"end"`
-	AllDay    bool              `json:"allDay"`
-	Busy      bool              `json:"busy"`
-	Organizer address.Address   `json:"organizer,omitempty"`
-	Withheld  bool              `json:"withheld,omitempty" jsonschema:"its organiser is not allowed, so only the time is shown"`
-	ID        string            `json:"id,omitempty"`
-	Subject   string            `json:"subject,omitempty"`
-	Location  string            `json:"location,omitempty"`
-	Notes     string            `json:"notes,omitempty"`
-	Attendees []address.Address `json:"attendees,omitempty"`
+	Start      string            `json:"start"`
+	End        string            `json:"end"`
+	AllDay     bool              `json:"allDay"`
+	Busy       bool              `json:"busy"`
+	Organizer  address.Address   `json:"organizer,omitempty"`
+	Withheld   bool              `json:"withheld,omitempty" jsonschema:"its organiser is not allowed, so only the time is shown"`
+	Unverified bool              `json:"unverified,omitempty" jsonschema:"somebody else's invitation, whose organiser could be forged"`
+	ID         string            `json:"id,omitempty"`
+	Subject    string            `json:"subject,omitempty"`
+	Location   string            `json:"location,omitempty"`
+	Notes      string            `json:"notes,omitempty"`
+	Attendees  []address.Address `json:"attendees,omitempty"`
 }
 
 const longestEventSpan = 366 * 24 * time.Hour
@@ -181,6 +184,8 @@ func (v *view) event(e channel.Event, zone *time.Location) Event {
 	if shown.Withheld = !e.Mine && !rights.Read; shown.Withheld {
 		return shown
 	}
+	// No provider says whether an invitation really came from its organiser.
+	shown.Unverified = !e.Mine
 	words := []string{e.Subject, e.Location, e.Notes}
 	if !rights.Codes {
 		words, _ = mask.Message(words, nil)

@@ -2,10 +2,12 @@ package gate
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"time"
 	"unicode"
 
+	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
@@ -55,9 +57,19 @@ type Scheduled struct {
 type eventPayload struct {
 	Calendar string        `json:"calendar"`
 	Event    channel.Event `json:"event"`
+	// SharedBy owns the calendar, if the owner does not, and so sees the event.
+	SharedBy []address.Address `json:"shared_by,omitempty"`
+	// Key tells an event that is wanted again from a retry.
+	Key string `json:"key,omitempty"`
 }
 
-// Schedule makes an event. With attendees it is a send to them.
+// audience is everyone else who gets the event's words.
+func (p eventPayload) audience() []address.Address {
+	return slices.Concat(p.Event.Attendees, p.SharedBy)
+}
+
+// Schedule makes an event. It is a send to its attendees, and to whoever else
+// owns the calendar.
 func (g *Gate) Schedule(ctx context.Context, caller Caller, s Scheduling) (Scheduled, error) {
 	v, err := g.view(ctx, caller, "calendar create", config.Send, s.Channel)
 	if err != nil {
@@ -101,22 +113,34 @@ func (v *view) planEvent(ctx context.Context, s Scheduling) (p proposal, err err
 		return p, fault.Invalid.Errorf("calendar %q is read-only; choose another from `whogoes calendar list`", calendar.Name)
 	}
 
-	p = proposal{kind: kindEvent, channel: v.spec.ID, payload: eventPayload{calendar.ID, event}}
+	payload := eventPayload{Calendar: calendar.ID, Event: event, Key: s.Key}
+	if calendar.owner != "" {
+		payload.SharedBy = []address.Address{calendar.owner}
+	}
+	p = proposal{kind: kindEvent, channel: v.spec.ID, payload: payload}
 	p.card.Title, p.card.Text = "Add a calendar event", event.Notes
 	p.card.Facts = []hub.Fact{{Name: "Subject", Value: event.Subject}, {Name: "When", Value: when(event, zone)}, {Name: "Calendar", Value: calendar.Name}}
 	if event.Location != "" {
 		p.card.Facts = append(p.card.Facts, hub.Fact{Name: "Where", Value: event.Location})
 	}
-	if len(event.Attendees) == 0 {
+	if len(payload.audience()) == 0 {
 		p.allowance = &hub.Allowance{Name: "event", Weight: 1, Limits: sendLimits}
 		return p, nil
 	}
-	p.card.Title, p.card.Standing = "Invite "+firstAndOthers(event.Attendees), hub.StandingWrite
-	if p.card.Parties, err = v.parties(ctx, "Invited", event.Attendees); err != nil {
+	if p.card.Standing = hub.StandingWrite; len(event.Attendees) > 0 {
+		p.card.Title = "Invite " + firstAndOthers(event.Attendees)
+	}
+	invited, err := v.parties(ctx, "Invited", event.Attendees)
+	if err != nil {
 		return p, err
 	}
+	sharers, err := v.parties(ctx, "In the calendar of", payload.SharedBy)
+	if err != nil {
+		return p, err
+	}
+	p.card.Parties = slices.Concat(invited, sharers)
 	p.card.Warnings = blockedAmong(p.card.Parties)
-	p.allowance, err = v.sendAllowance(ctx, event.Attendees)
+	p.allowance, err = v.sendAllowance(ctx, payload.audience())
 	return p, err
 }
 
@@ -137,7 +161,7 @@ func (v *view) runEvent(ctx context.Context, r hub.Request, p eventPayload) (Sch
 	if err := v.need(ctx, config.Send); err != nil {
 		return Scheduled{}, err
 	}
-	if err := v.stillWelcome(ctx, r, p.Event.Attendees); err != nil {
+	if err := v.stillWelcome(ctx, r, p.audience()); err != nil {
 		return Scheduled{}, err
 	}
 	zone, err := v.zone(p.Event.TimeZone)

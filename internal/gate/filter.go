@@ -156,7 +156,8 @@ func (v *view) filterSpec(f Filtering) (spec channel.FilterSpec, err error) {
 			return spec, fault.Invalid.Errorf("each field of a rule is one line of at most %d bytes", maxField)
 		}
 	}
-	spec = channel.FilterSpec{From: f.From, To: f.To, Subject: f.Subject, Query: f.Query, Action: f.Action,
+	spec = channel.FilterSpec{From: strings.TrimSpace(f.From), To: strings.TrimSpace(f.To), Subject: f.Subject, Query: f.Query,
+		Action:  spelled(f.Action, "delete", "archive", "label", "markRead", "forward"),
 		LabelID: f.LabelID, FolderID: f.FolderID, Name: f.Name, Criteria: f.Criteria, Actions: f.Actions}
 	if f.ForwardTo != "" {
 		if spec.ForwardTo, err = address.Parse(f.ForwardTo, v.cfg.Region); err == nil {

@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -10,6 +11,7 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/mask"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -110,7 +112,14 @@ func (v *view) planSend(ctx context.Context, s Sending) (p proposal, err error) 
 
 // passesOnHidden reports whether a draft carries words of the original that the agent was not shown.
 func passesOnHidden(d channel.Draft, original *opened) bool {
-	return original != nil && (d.Quote || d.Forward != "") && (original.Masked || original.Unreadable)
+	switch {
+	case original == nil:
+		return false
+	case d.Quote || d.Forward != "":
+		return original.Masked || original.Unreadable
+	}
+	// A reply takes the original's subject, where codes often stand.
+	return d.Subject == "" && (strings.Contains(original.Subject, mask.HiddenCode) || strings.Contains(original.Subject, mask.HiddenLink))
 }
 
 func recipients(d channel.Draft) []address.Address { return slices.Concat(d.To, d.Cc, d.Bcc) }

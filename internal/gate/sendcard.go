@@ -61,7 +61,7 @@ func (v *view) sendCard(ctx context.Context, d channel.Draft, original *opened) 
 	fact("HTML", d.HTML)
 	if passesOnHidden(d, original) {
 		card.Standing = ""
-		card.Warnings = append(card.Warnings, "The original goes out whole, with a one-time code, a sign-in link or other words that the agent was not shown.")
+		card.Warnings = append(card.Warnings, "This passes on a one-time code, a sign-in link or other words of the original that the agent was not shown.")
 	}
 	return card, nil
 }

@@ -28,10 +28,21 @@ func (s *Server) Events(calendar string) []fakemail.Object {
 	return slices.Clone(s.events[calendar])
 }
 
-func listCalendars(r *http.Request) (int, any) {
+// LetWrite makes the shared calendar writable.
+func (s *Server) LetWrite() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sharedWritable = true
+}
+
+func (s *Server) listCalendars(r *http.Request) (int, any) {
+	role := "reader"
+	if s.sharedWritable {
+		role = "writer"
+	}
 	// A page may be shorter than was asked for.
 	return http.StatusOK, page(r, "items", []any{
-		object{"id": SharedCalendar, "summary": "Team", "accessRole": "reader", "dataOwner": "bob@example.org"},
+		object{"id": SharedCalendar, "summary": "Team", "accessRole": role, "dataOwner": "bob@example.org"},
 		object{"id": fakemail.Owner, "summary": fakemail.Owner, "summaryOverride": "Calendar", "accessRole": "owner", "primary": true},
 	}, 1, 1)
 }
@@ -93,7 +104,7 @@ func (s *Server) insertEvent(r *http.Request) (int, any) {
 	switch {
 	case !known:
 		return notFound()
-	case calendar == SharedCalendar:
+	case calendar == SharedCalendar && !s.sharedWritable:
 		return failure(http.StatusForbidden, "requiredAccessLevel")
 	case !decoded || !hasStart || !hasEnd || id != "" && (len(id) < 5 || strings.Trim(id, "0123456789abcdefghijklmnopqrstuv") != ""):
 		return invalid()

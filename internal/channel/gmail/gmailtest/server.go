@@ -43,14 +43,15 @@ type Server struct {
 	charges  []charge
 	refusals int
 
-	messages      []*message
-	history       []record
-	historyID     int
-	oldestHistory int
-	sent, drafts  []Outgoing
-	filters       []object
-	events        map[string][]object
-	lastID        int
+	messages       []*message
+	history        []record
+	historyID      int
+	oldestHistory  int
+	sent, drafts   []Outgoing
+	filters        []object
+	events         map[string][]object
+	sharedWritable bool
+	lastID         int
 }
 
 type charge struct {
@@ -128,7 +129,7 @@ func (s *Server) routes() []route {
 		{"GET " + me + "/settings/filters/{id}", settings, "", 1, s.getFilter},
 		{"POST " + me + "/settings/filters", "gmail.settings.basic", "", 5, s.createFilter},
 		{"DELETE " + me + "/settings/filters/{id}", "gmail.settings.basic", "", 5, s.deleteFilter},
-		{"GET /calendar/v3/users/me/calendarList", "calendar.calendarlist.readonly", "maxResults pageToken showHidden", 0, listCalendars},
+		{"GET /calendar/v3/users/me/calendarList", "calendar.calendarlist.readonly", "maxResults pageToken showHidden", 0, s.listCalendars},
 		{"GET " + events, "calendar.events", "timeMin timeMax singleEvents orderBy maxResults pageToken", 0, s.listEvents},
 		{"GET " + events + "/{id}", "calendar.events", "", 0, s.getEvent},
 		{"POST " + events, "calendar.events", "sendUpdates", 0, s.insertEvent},

@@ -32,9 +32,16 @@ func (s *Server) Events(calendar string) []fakemail.Object {
 	return slices.Clone(s.events[calendar])
 }
 
+// LetWrite makes the shared calendar writable.
+func (s *Server) LetWrite() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.sharedWritable = true
+}
+
 func (s *Server) listCalendars(r *http.Request) (int, any) {
 	calendars := []object{
-		{"id": SharedCalendar, "name": "Team", "isDefaultCalendar": false, "canEdit": false, "owner": object{"address": "bob@example.org"}},
+		{"id": SharedCalendar, "name": "Team", "isDefaultCalendar": false, "canEdit": s.sharedWritable, "owner": object{"address": "bob@example.org"}},
 		{"id": OwnCalendar, "name": "Calendar", "isDefaultCalendar": true, "canEdit": true, "owner": object{"address": fakemail.Owner}},
 	}
 	return s.page(r, len(calendars), func(i int) object { return calendars[i] })
@@ -83,25 +90,26 @@ func (s *Server) calendarView(r *http.Request) (int, any) {
 }
 
 func (s *Server) createEvent(r *http.Request) (int, any) {
+	calendar := r.PathValue("id")
 	e, _ := decode(r)
 	start, hasStart := moment(e, "start")
 	end, hasEnd := moment(e, "end")
 	switch {
-	case r.PathValue("id") == SharedCalendar:
+	case calendar == SharedCalendar && !s.sharedWritable:
 		return failure(http.StatusForbidden, "ErrorAccessDenied")
-	case r.PathValue("id") != OwnCalendar:
+	case calendar != OwnCalendar && calendar != SharedCalendar:
 		return notFound()
 	case !hasStart || !hasEnd:
 		return failure(http.StatusBadRequest, "TimeZoneNotSupportedException")
 	case end.Before(start), e["isAllDay"] == true && (start.Format(time.TimeOnly) != "00:00:00" || end.Format(time.TimeOnly) != "00:00:00" || !end.After(start)):
 		return failure(http.StatusBadRequest, "ErrorPropertyValidationFailure")
 	}
-	for _, old := range s.events[OwnCalendar] {
+	for _, old := range s.events[calendar] {
 		if e["transactionId"] != nil && old["transactionId"] == e["transactionId"] {
 			return http.StatusCreated, shown(old)
 		}
 	}
 	e["id"], e["isOrganizer"], e["organizer"] = s.newID(), true, recipient(fakemail.Owner)
-	s.events[OwnCalendar] = append(s.events[OwnCalendar], e)
+	s.events[calendar] = append(s.events[calendar], e)
 	return http.StatusCreated, shown(e)
 }

@@ -48,14 +48,15 @@ type Server struct {
 	inner    *http.ServeMux
 	inFlight atomic.Int32
 
-	mu       sync.Mutex
-	lastID   int
-	folders  map[string]string // each folder's parent
-	messages []*message
-	sent     []fakemail.Outgoing
-	uploads  map[string]*upload
-	rules    []object
-	events   map[string][]object
+	mu             sync.Mutex
+	lastID         int
+	folders        map[string]string // each folder's parent
+	messages       []*message
+	sent           []fakemail.Outgoing
+	uploads        map[string]*upload
+	rules          []object
+	events         map[string][]object
+	sharedWritable bool
 }
 
 // New starts an empty account, which stops when the test ends.

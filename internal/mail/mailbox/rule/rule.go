@@ -157,7 +157,9 @@ func (p Part) String() string {
 // IsAddress reports whether a loose match on text can only be about an address.
 // Other text also matches display names, or holds search operators.
 func IsAddress(text string) bool {
-	return strings.Count(text, "@") == 1 && isMadeOf(strings.TrimPrefix(text, "*"), "@._+-")
+	local, host, _ := strings.Cut(strings.TrimPrefix(text, "*"), "@")
+	// To Gmail a leading "-" means everyone else.
+	return (local == "" || isMadeOf(local, "._+-") && local[0] != '-') && isMadeOf(host, ".-") && strings.Contains(strings.Trim(host, "."), ".")
 }
 
 func isMadeOf(text, marks string) bool {

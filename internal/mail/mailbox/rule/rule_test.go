@@ -40,3 +40,14 @@ func TestASummaryStaysOnOneLine(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+func TestIsAddress(t *testing.T) {
+	for text, want := range map[string]bool{
+		"ann+news@example.org": true, "*@example.org": true, "@mail.example.org": true,
+		"@": false, "reset@": false, "@.": false, "-ann@example.org": false, "a@b@example.org": false, "Ann": false, "a@example.org OR b": false,
+	} {
+		if IsAddress(text) != want {
+			t.Errorf("%q: want %v", text, want)
+		}
+	}
+}
