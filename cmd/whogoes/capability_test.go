@@ -62,6 +62,29 @@ func TestAnOrderRunsOnlyAsApproved(t *testing.T) {
 	u.run(0, "requests", "wait", id).has("order_id")
 }
 
+func TestAnOrderMayBeSpelledAsPeopleTypeIt(t *testing.T) {
+	t.Parallel()
+	u, _ := withSchwab(t)
+	clean := u.run(3, "do", "schwab.order", "--payload", `{"account":"1234","side":"buy","symbol":"VTI","quantity":3,"type":"stop_limit","price":240.1,"stop_price":240}`)
+	typed := u.run(3, "do", "schwab.order", "--payload", `{"account":1234,"side":"Buy ","symbol":"vti","quantity":"3","type":"Stop-Limit","price":"$240.10","stop_price":"240"}`)
+	if clean.request() != typed.request() {
+		t.Error("one order made two requests")
+	}
+	u.run(2, "do", "schwab.order", "--payload", order("VTI", `"-3"`, "1"))
+	u.run(2, "do", "schwab.order", "--payload", order("VTI", `1,"quantity":900`, "1")).has("twice")
+}
+
+func TestAFieldThatTheSchemaDoesNotListIsRefused(t *testing.T) {
+	t.Parallel()
+	u := newUser(t)
+	u.addPayments()
+	u.owner("capabilities", "add", "pay", "--schema", u.file("lax.json",
+		`{"properties":{"amount":{"maximum":100},"lines":{"items":{"properties":{"sku":{}}}},"notes":{"properties":{},"additionalProperties":true}}}`))
+	u.run(2, "do", "pay", "--payload", `{"Amount":9000}`).has("Amount")
+	u.run(2, "do", "pay", "--payload", `{"lines":[{"sku":"a","force":true}]}`).has("force")
+	u.run(3, "do", "pay", "--payload", `{"amount":9,"lines":[{"sku":"a"}],"notes":{"any":"thing"}}`)
+}
+
 func TestSchwabsLoginGoesThroughItsHTTPSCallback(t *testing.T) {
 	t.Parallel()
 	u, schwab := withSchwab(t)

@@ -27,6 +27,8 @@ type Operation struct {
 	Summary string
 	// Schema is the JSON Schema of the payload. The gate checks it first.
 	Schema json.RawMessage
+	// Respell, if set, first gives a payload's fields the schema's spelling.
+	Respell func(fields map[string]any)
 
 	Read func(ctx context.Context, payload json.RawMessage) (any, error)
 	// Plan checks a payload, before the owner is bothered, and changes nothing.

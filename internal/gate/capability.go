@@ -120,6 +120,12 @@ func (g *Gate) Do(ctx context.Context, caller Caller, d Doing) (Did, error) {
 	if len(d.Payload) == 0 {
 		d.Payload = json.RawMessage("{}")
 	}
+	if len(d.Payload) > maxPayload {
+		return Did{}, fault.TooLarge.Errorf("a payload is at most %d KiB", maxPayload>>10)
+	}
+	if d.Payload, err = respelled(op, d.Payload); err != nil {
+		return Did{}, err
+	}
 	if err := checkPayload(op, d.Payload); err != nil {
 		return Did{}, err
 	}
@@ -137,10 +143,19 @@ func (g *Gate) Do(ctx context.Context, caller Caller, d Doing) (Did, error) {
 	return Did{OK: true, Name: op.Name, Result: raw}, err
 }
 
-func checkPayload(op capability.Operation, payload json.RawMessage) error {
-	if len(payload) > maxPayload {
-		return fault.TooLarge.Errorf("a payload is at most %d KiB", maxPayload>>10)
+func respelled(op capability.Operation, payload json.RawMessage) (json.RawMessage, error) {
+	if op.Respell == nil {
+		return payload, nil
 	}
+	fields, err := capability.Parse(payload)
+	if err != nil {
+		return nil, err
+	}
+	op.Respell(fields)
+	return json.Marshal(fields)
+}
+
+func checkPayload(op capability.Operation, payload json.RawMessage) error {
 	var value any
 	if err := json.Unmarshal(payload, &value); err != nil {
 		return fault.Invalid.Errorf("the payload is not valid JSON: %w", err)

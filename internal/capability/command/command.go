@@ -44,7 +44,9 @@ func (c *Command) Operations() ([]capability.Operation, error) {
 	if len(op.Schema) == 0 {
 		op.Schema = json.RawMessage(`{"type":"object"}`)
 	}
-	return []capability.Operation{op}, nil
+	var err error
+	op.Schema, err = closed(op.Schema)
+	return []capability.Operation{op}, err
 }
 
 // Probe checks that the program is unchanged and that its secrets are there.

@@ -121,7 +121,7 @@ func TestTheCardAndItsCost(t *testing.T) {
 func TestAcceptRefusesBadSpecs(t *testing.T) {
 	path := add(t, `true`, Spec{}).Spec.Path
 	for _, spec := range []Spec{
-		{Path: path + "x"}, {Path: t.TempDir()}, {Path: path, Env: []string{"A=b"}}, {Path: path, Deadline: -1},
+		{Path: path + "x"}, {Path: t.TempDir()}, {Path: path, Env: []string{"A=b"}}, {Path: path, Deadline: -1}, {Path: path, Deadline: time.Hour},
 		{Path: path, Schema: []byte(`{`)}, {Path: path, Schema: []byte(`{"type":"array"}`)}, {Path: path, Schema: []byte(`{"$ref":"#/$defs/none"}`)},
 	} {
 		if _, err := Accept(spec); fault.KindOf(err) != fault.Invalid {

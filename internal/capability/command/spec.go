@@ -19,7 +19,8 @@ import (
 
 const (
 	defaultDeadline = time.Minute
-	maxDeadline     = time.Hour
+	// maxDeadline stays inside the gate's own limit on a running request.
+	maxDeadline = 15 * time.Minute
 )
 
 // Spec is what the owner accepted. It holds no secret.

@@ -74,7 +74,12 @@ func (s *Schwab) choose(ctx context.Context, c accountChoice) (account, accounts
 		return account{}, nil, err
 	}
 	digits := strings.NewReplacer("-", "", " ", "").Replace(cmp.Or(c.Account, c.AccountNumber))
-	found := all.ending(strings.TrimLeft(digits, "Xx*.…•"))
+	digits = strings.TrimLeft(digits, "Xx*.…•")
+	// Only the digits that are shown are compared, or the answers would give away the rest one by one.
+	found := slices.DeleteFunc(slices.Clone(all), func(a account) bool {
+		shown := strings.TrimLeft(a.label, "X")
+		return !strings.HasSuffix(shown, digits) && !strings.HasSuffix(digits, shown)
+	})
 	if len(found) == 1 {
 		return found[0], all, nil
 	}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -33,6 +34,27 @@ func choice(description string, words ...string) object {
 		words = append(words, strings.ToUpper(word))
 	}
 	return object{"type": "string", "enum": words, "description": description}
+}
+
+// respell takes words and numbers as they are typed: "Stop-Limit", an account as 1234, a quantity as "3".
+func respell(fields object) {
+	for name, value := range fields {
+		text, isText := value.(string)
+		switch text = strings.TrimSpace(text); name {
+		case "side", "type", "duration", "session":
+			if isText {
+				fields[name] = strings.NewReplacer(" ", "_", "-", "_").Replace(strings.ToLower(text))
+			}
+		case "account", "accountNumber":
+			if number, ok := value.(json.Number); ok {
+				fields[name] = number.String()
+			}
+		case "quantity":
+			if quantity, err := strconv.Atoi(text); err == nil {
+				fields[name] = quantity
+			}
+		}
+	}
 }
 
 func dollarsField(description string) object {

@@ -98,10 +98,10 @@ func New(config Config) (*Schwab, error) {
 func (s *Schwab) Operations() ([]capability.Operation, error) {
 	return []capability.Operation{
 		{Name: "schwab.accounts", Summary: "List Schwab accounts, with balances and positions.", Schema: schema(nil), Read: s.readAccounts},
-		{Name: "schwab.transactions", Summary: "List an account's transactions, newest first.", Schema: transactionsSchema(), Read: s.readTransactions},
-		{Name: "schwab.orders", Summary: "List an account's orders, newest first.", Schema: ordersSchema(), Read: s.readOrders},
-		{Name: "schwab.order", Summary: "Place one order for a stock, an ETF or a single option.", Schema: orderSchema(), Plan: s.planOrder, Run: s.place},
-		{Name: "schwab.cancel", Summary: "Cancel an open order.", Schema: cancelSchema(), Plan: s.planCancel, Run: s.cancel},
+		{Name: "schwab.transactions", Summary: "List an account's transactions, newest first.", Schema: transactionsSchema(), Respell: respell, Read: s.readTransactions},
+		{Name: "schwab.orders", Summary: "List an account's orders, newest first.", Schema: ordersSchema(), Respell: respell, Read: s.readOrders},
+		{Name: "schwab.order", Summary: "Place one order for a stock, an ETF or a single option.", Schema: orderSchema(), Respell: respell, Plan: s.planOrder, Run: s.place},
+		{Name: "schwab.cancel", Summary: "Cancel an open order.", Schema: cancelSchema(), Respell: respell, Plan: s.planCancel, Run: s.cancel},
 		{
 			Name: "schwab.transfer", Summary: "Always refused: Schwab's API cannot move money.", Schema: json.RawMessage(`{"type":"object"}`),
 			Plan: func(context.Context, json.RawMessage) (capability.Plan, error) {

@@ -3,6 +3,7 @@ package schwab
 import (
 	"crypto/tls"
 	"encoding/json"
+	"fmt"
 	"net/http"
 	"strings"
 	"testing"
@@ -143,7 +144,11 @@ func TestNamingAnAccount(t *testing.T) {
 	}
 	r.expect("orders", `{"account":"4"}`, fault.Invalid, "XXXX1234, XXXX9874")
 	r.expect("orders", `{}`, fault.Invalid, "XXXX1234, XXXX9874")
-	r.expect("orders", `{"account":"0`+schwabtest.Account+`"}`, fault.NotFound, "XXXX1234")
+	r.expect("orders", `{"account":"55501235"}`, fault.NotFound, "XXXX1234")
+	for guess := range 10 {
+		// The right guess at a hidden digit must look like the wrong ones.
+		r.expect("orders", fmt.Sprintf(`{"account":"%d1234"}`, guess), "", `"accountNumber":"XXXX1234"`)
+	}
 	r.fake.Answer("GET /accounts/accountNumbers", []byte(`[{"accountNumber":"11111234","hashValue":"a"},{"accountNumber":22221234,"hashValue":"b"}]`))
 	r.expect("orders", `{"account":"1234"}`, fault.Invalid, "XXXX11234, XXXX21234")
 }
