@@ -100,6 +100,7 @@ func TestWidens(t *testing.T) {
 		want bool
 	}{
 		"allowing a stranger":              {nil, new(allow(ann, Plain)), true},
+		"approving with no rights":         {nil, new(allow(ann, Rights{})), true},
 		"blocking a stranger":              {nil, new(block(ann)), false},
 		"blocking a friend for a while":    {[]Rule{allow(ann, Plain)}, new(until(block(ann), time.Hour)), false},
 		"narrowing":                        {[]Rule{allow(ann, Plain)}, new(allow(ann, readOnly)), false},

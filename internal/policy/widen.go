@@ -33,6 +33,9 @@ func (s Set) Widens(subject address.Address, next *Rule) bool {
 		case was.Status == Denied && will.Status != Denied:
 			// A block also holds in groups open to everyone and against passes.
 			return true
+		case was.Status != Approved && will.Status == Approved:
+			// Even with no rights: cards show the word, and snazi's clients read by it.
+			return true
 		case will.Rights.Union(was.Rights) != was.Rights:
 			return true
 		case will.Rights.Write && will.Subject == subject && was.Subject != subject:
