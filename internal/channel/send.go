@@ -24,6 +24,9 @@ type Draft struct {
 	// Marker starts every part of a text that is sent in parts.
 	Marker string `json:"marker,omitempty"`
 	Files  []File `json:"files,omitempty"`
+	// Scratch is a private folder for copies of the text, which the caller erases
+	// even after a crash. By default they go in the system's temporary folder.
+	Scratch string `json:"-"`
 
 	// The rest is mail's. Other channels refuse a draft that uses it.
 	Cc      []address.Address `json:"cc,omitempty"`

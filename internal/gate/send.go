@@ -181,6 +181,7 @@ func (v *view) runSend(ctx context.Context, r hub.Request, d channel.Draft) (Sen
 	if err := v.heldFiles(r, d.Files); err != nil {
 		return Sent{}, err
 	}
+	d.Scratch = v.outbox(r.PayloadRef)
 	var receipt channel.Receipt
 	if v.spec.IsMail() {
 		receipt, err = sender.Send(ctx, d)

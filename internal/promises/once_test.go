@@ -198,3 +198,23 @@ func TestAKillAtAnyStepSendsOnceOrIsUnknown(t *testing.T) {
 		}
 	}
 }
+
+func TestADraftDoesNotOutliveASendThatWasKilled(t *testing.T) {
+	t.Parallel()
+	g, temp := gatetest.New(t), t.TempDir()
+	must(t, sim.Behave(g.Messages.Path(), sim.Behaviour{Stuck: true}))
+	const draft = "words of a draft"
+	send := g.Command("send", sim.OwnerPhone, "--text", draft)
+	send.Env = append(send.Env, "TMPDIR="+temp)
+	must(t, send.Start())
+	eventually(t, "osascript", func() bool { return len(g.Sends()) > 0 })
+	must(t, send.Process.Kill())
+	_ = send.Wait()
+
+	if _, out := run(t, g, 0, "requests"); !strings.Contains(out, `"status": "unknown"`) {
+		t.Fatalf("the send was not cut off: %s", out)
+	}
+	if file := stored(t, temp, draft) + stored(t, g.Home.Path("outbox"), draft); file != "" {
+		t.Errorf("the draft is still in %s", file)
+	}
+}

@@ -104,7 +104,7 @@ func (c *Channel) Send(ctx context.Context, d channel.Draft) (receipt channel.Re
 		return receipt, err
 	}
 	// Everything is staged first, so that a bad file does not leave half a message sent.
-	pieces, err := c.stage(texts, d.Files)
+	pieces, err := c.stage(d.Scratch, texts, d.Files)
 	defer func() {
 		// A leftover is reported with a failure. It cannot undo a success.
 		if left := discard(pieces); err != nil {

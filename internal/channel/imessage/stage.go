@@ -23,7 +23,7 @@ type piece struct {
 }
 
 // stage returns what it has made, also with an error.
-func (c *Channel) stage(texts []string, files []channel.File) ([]*piece, error) {
+func (c *Channel) stage(scratch string, texts []string, files []channel.File) ([]*piece, error) {
 	var pieces []*piece
 	add := func(parent, name, text string, content io.Reader) error {
 		folder, err := os.MkdirTemp(parent, "whogoes-")
@@ -43,7 +43,7 @@ func (c *Channel) stage(texts []string, files []channel.File) ([]*piece, error) 
 		return errors.Join(err, f.Close())
 	}
 	for _, text := range texts {
-		if err := add("", "text", text, strings.NewReader(text)); err != nil {
+		if err := add(scratch, "text", text, strings.NewReader(text)); err != nil {
 			return pieces, stagingFailed(err)
 		}
 	}
