@@ -44,8 +44,11 @@ func (p *Problem) Held() bool { return p.Request != nil && p.Status == string(hu
 
 // ProblemOf is the one place where an error becomes an answer.
 func ProblemOf(err error) *Problem {
-	if p, ok := errors.AsType[*Problem](err); ok {
-		return p
+	if inner, ok := errors.AsType[*Problem](err); ok {
+		// Whatever wrapped it added a cause or a next step.
+		p := *inner
+		p.Message = err.Error()
+		return &p
 	}
 	kind := fault.KindOf(err)
 	p := &Problem{Message: err.Error(), Code: kind, HTTPStatus: httpStatus(kind)}
