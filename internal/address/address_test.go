@@ -16,14 +16,15 @@ func TestAnAddressMeansTheSameHoweverItIsTyped(t *testing.T) {
 		typed  []string
 	}{
 		{"US", "+12025550100", []string{"(202) 555-0100", " 2025550100", "1-202-555-0100", "202.555.0100", "tel:+1-202-555-0100",
-			"\u202a+1 (202) 555‑0100\u202c", "+1\u00a0202\u00a0555\u00a00100", "２０２５５５０１００", "sms:%2B12025550100?body=hi", "Ann <+1 202 555 0100>"}},
+			"\u202a+1 (202) 555‑0100\u202c", "+1\u00a0202\u00a0555\u00a00100", "２０２５５５０１００", "sms:%2B12025550100?body=hi", "Ann <+1 202 555 0100>",
+			"“(202) 555-0100”", "'+12025550100'"}},
 		{"GB", "+447700900123", []string{"07700 900123", "00447700900123", "+44 (0)7700 900123", "447700900123", "+4407700900123"}},
 		{"US", "+447700900123", []string{"011 44 7700 900123", "+44 (0)7700 900123", "0044 7700 900123"}},
 		{"IT", "+390212345678", []string{"02 1234 5678", "+39 02 1234 5678"}},
 		{"US", "+15550100", []string{"+15550100"}},
 		{"US", "ann@example.com", []string{"Ann <ANN@Example.com>", `"Lee, Ann" <ann@example.com>`, "mailto:ann@example.com?subject=x",
 			"<ann@example.com>", "ann@example.com,", "\ufeffann@example.com\r\n", `"bob@example.com" <ann@example.com>`}},
-		{"US", "o'neil=x@example.com", []string{"O'Neil=x@example.com"}},
+		{"US", "o'neil=x@example.com", []string{"O'Neil=x@example.com", "O’Neil=x@example.com"}},
 		{"US", "ann@xn--bcher-kva.example", []string{"ann@Bücher.example"}},
 		{"US", "*@example.com", []string{"*@Example.COM", "@example.com"}},
 		{"GB", "O2UK", []string{"O2UK"}},

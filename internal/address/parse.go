@@ -19,7 +19,7 @@ func Parse(typed, region string) (Address, error) {
 	if len(typed) > maxTyped {
 		return "", fault.Invalid.Errorf("that address is longer than %d bytes", maxTyped)
 	}
-	s := unwrap(visible(typed))
+	s := unwrap(PlainQuotes(visible(typed)))
 	folded := lowerASCII(s)
 	switch {
 	case s == "":
@@ -98,6 +98,9 @@ func visible(s string) string {
 // unwrap takes the address out of `Ann <ann@example.com>`, quotes or a URL.
 func unwrap(s string) string {
 	s = strings.TrimSpace(strings.TrimRight(s, ",;"))
+	if len(s) > 2 && s[0] == '\'' && s[len(s)-1] == '\'' {
+		s = s[1 : len(s)-1]
+	}
 	if strings.HasPrefix(s, `"`) {
 		if name, rest, ok := strings.Cut(s[1:], `"`); ok && rest == "" {
 			s = name
@@ -176,4 +179,18 @@ func lowerASCII(s string) string {
 		}
 	}
 	return string(b)
+}
+
+// PlainQuotes straightens the quotation marks and apostrophes that phones and
+// word processors curl.
+func PlainQuotes(s string) string {
+	return strings.Map(func(r rune) rune {
+		switch r {
+		case '‘', '’', 'ʼ':
+			return '\''
+		case '“', '”', '„':
+			return '"'
+		}
+		return r
+	}, s)
 }

@@ -96,10 +96,15 @@ func (s *session) completeRemote(remote config.Remote, ask bool) (_ config.Remot
 	return remote, nil
 }
 
-func gateURL(typed string) (string, error) {
+func withScheme(typed string) string {
 	if typed = strings.TrimSpace(typed); !strings.Contains(typed, "://") {
-		typed = "http://" + typed
+		return "http://" + typed
 	}
+	return typed
+}
+
+func gateURL(typed string) (string, error) {
+	typed = withScheme(typed)
 	u, err := url.Parse(typed)
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" || u.User != nil || strings.ContainsAny(typed, "?#") {
 		return "", fault.Invalid.Errorf("give --url as the gate's address alone, such as 100.64.0.10:8787; `whogoes status` on its machine shows it")

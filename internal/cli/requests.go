@@ -36,12 +36,12 @@ func (s *session) requests() *cobra.Command {
 	list.Flags().IntVar(&q.Limit, "limit", 0, "how many, at most 500 (default 100)")
 
 	show := s.command("show ID", "Show a request and its result", one(aRequest), func(ctx context.Context, args []string) error {
-		return relay(ctx, s, api.Request, gate.RequestQuery{ID: args[0]})
+		return relay(ctx, s, api.Request, gate.RequestQuery{ID: requestID(args[0])})
 	}, "requests show k3v7q2m5x4ab")
 
 	var timeout gate.Span
 	wait := s.command("wait ID", "Wait for a request to end: exit 0 if done, 3 if it still waits, and otherwise 1", one(aRequest), func(ctx context.Context, args []string) error {
-		return s.wait(ctx, args[0], timeout)
+		return s.wait(ctx, requestID(args[0]), timeout)
 	}, "requests wait k3v7q2m5x4ab --timeout 10m")
 	spanFlag(wait, &timeout, "timeout", "give up after this `time`, such as 30s or 10m (default: when the request expires)")
 

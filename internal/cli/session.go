@@ -10,6 +10,7 @@ import (
 	"log/slog"
 	"net"
 	"os"
+	"strings"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/app"
@@ -70,9 +71,9 @@ func (s *session) open(ctx context.Context, level slog.Level) (*app.App, error) 
 
 // remote returns the gate elsewhere that the agent's commands use, if any.
 func (s *session) remote() (config.Remote, error) {
-	token := os.Getenv("WHOGOES_TOKEN")
+	token := strings.TrimSpace(os.Getenv("WHOGOES_TOKEN"))
 	if url := os.Getenv("WHOGOES_URL"); url != "" {
-		return config.Remote{URL: url, Token: token}, nil
+		return config.Remote{URL: withScheme(url), Token: token}, nil
 	}
 	cfg, err := s.settings()
 	if err != nil {

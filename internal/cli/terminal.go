@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"golang.org/x/term"
+	"golang.org/x/text/encoding/unicode"
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -78,6 +79,12 @@ func (s *session) prompt(question string) (string, error) {
 	fmt.Fprint(s.stderr, question)
 	if s.lines == nil {
 		s.lines = bufio.NewReader(io.LimitReader(s.stdin, 1<<20))
+		// PowerShell saves UTF-16, whose mark starts with a byte that UTF-8 never has.
+		if first, err := s.lines.Peek(1); err == nil && first[0] >= 0xFE {
+			s.lines = bufio.NewReader(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(s.lines))
+		} else if err != nil {
+			s.lines.Reset(strings.NewReader(""))
+		}
 	}
 	line, err := s.lines.ReadString('\n')
 	if errors.Is(err, io.EOF) && line == "" {

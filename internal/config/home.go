@@ -2,6 +2,7 @@ package config
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -29,13 +30,14 @@ type Home struct {
 
 // FindHome returns $WHOGOES_HOME, or ~/.whogoes.
 func FindHome() (*Home, error) {
-	dir := os.Getenv("WHOGOES_HOME")
-	if dir == "" {
+	dir := cmp.Or(os.Getenv("WHOGOES_HOME"), "~/.whogoes")
+	// No shell expands a variable that an agent's settings file sets.
+	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
 		user, err := os.UserHomeDir()
 		if err != nil {
 			return nil, fault.Config.Errorf("cannot find your home folder (%w); set WHOGOES_HOME", err)
 		}
-		dir = filepath.Join(user, ".whogoes")
+		dir = filepath.Join(user, rest)
 	}
 	dir, err := filepath.Abs(dir)
 	return &Home{Dir: dir}, err

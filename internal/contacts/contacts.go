@@ -63,12 +63,12 @@ func (b Book) Names(ctx context.Context, addresses []address.Address) (map[addre
 }
 
 // Find returns, by name, the cards whose names, nickname or organisation hold
-// every word of the query, ignoring case.
+// every word of the query, as Fold has them.
 func (b Book) Find(ctx context.Context, query string) ([]Card, error) {
-	words := strings.Fields(fold(query))
+	words := strings.Fields(Fold(query))
 	var cards []Card
 	err := b.each(ctx, func(string) bool { return true }, func(e entry) {
-		known := fold(e.person + " " + e.nickname + " " + e.organization)
+		known := Fold(e.person + " " + e.nickname + " " + e.organization)
 		if slices.ContainsFunc(words, func(w string) bool { return !strings.Contains(known, w) }) {
 			return
 		}
@@ -124,7 +124,15 @@ func zeroOf(r rune) (rune, bool) {
 	return 0, false
 }
 
-func fold(s string) string { return strings.ToLower(visible(s)) }
+// Fold makes names equal that differ only in case, accents, spacing or the curl of an apostrophe.
+func Fold(name string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Mn, r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}, norm.NFD.String(address.PlainQuotes(visible(name))))
+}
 
 // visible makes one line of s, without control and direction marks.
 func visible(s string) string {

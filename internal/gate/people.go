@@ -7,6 +7,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/contacts"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
@@ -85,11 +86,11 @@ func (g *Gate) Resolve(ctx context.Context, caller Caller, q NameQuery) (Matches
 	if err := v.record(ctx, "", hub.OK, ""); err != nil {
 		return Matches{}, err
 	}
-	words := strings.Fields(strings.ToLower(q.Name))
+	words := strings.Fields(contacts.Fold(q.Name))
 	wanted := strings.Join(words, " ")
 	var found []address.Address
 	for r := range v.set.Rules() {
-		if labels := r.Label + "\n" + r.AgentLabel; labels != "\n" && strings.Contains(strings.ToLower(labels), wanted) {
+		if labels := contacts.Fold(r.Label) + "\n" + contacts.Fold(r.AgentLabel); labels != "\n" && strings.Contains(labels, wanted) {
 			found = append(found, r.Subject)
 		}
 	}
@@ -112,7 +113,7 @@ func (v *view) addContacts(ctx context.Context, found []address.Address, words [
 	}
 	room := maxContactMatches
 	for _, card := range cards {
-		name := strings.ToLower(card.Name)
+		name := contacts.Fold(card.Name)
 		whole := !slices.ContainsFunc(words, func(word string) bool { return !slices.Contains(strings.Fields(name), word) })
 		switch {
 		case slices.Contains(found, card.Address), !v.reaches(card.Address):
@@ -158,7 +159,7 @@ func (g *Gate) Label(ctx context.Context, caller Caller, change LabelChange) (La
 	if err != nil {
 		return Labelled{}, err
 	}
-	subject, err := address.Parse(change.Sender, v.cfg.Region)
+	subject, err := v.subject(ctx, change.Sender)
 	if err != nil {
 		return Labelled{}, err
 	}

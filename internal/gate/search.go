@@ -4,10 +4,12 @@ import (
 	"context"
 	"strings"
 
+	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/mask"
 )
 
 const (
@@ -44,7 +46,10 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 	if err != nil {
 		return Found{}, err
 	}
-	if p.Words = strings.Fields(strings.ToLower(q.Words)); len(p.Words) == 0 || len(q.Words) > maxSearchBytes {
+	words := strings.Fields(strings.ReplaceAll(address.PlainQuotes(strings.ToLower(q.Words)), `"`, " "))
+	// A channel compares letter for letter, and an apostrophe may be curled there.
+	p.Words = strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "'", " "))
+	if len(p.Words) == 0 || len(q.Words) > maxSearchBytes {
 		return Found{}, fault.Invalid.Errorf("give some words to search for, at most %d bytes", maxSearchBytes)
 	}
 	if q.Sender != "" {
@@ -63,7 +68,7 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 		messages, err := v.open(ctx, candidates)
 		candidates = candidates[:0]
 		for _, m := range messages {
-			if containsAll(strings.ToLower(strings.Join(m.parts(), "\n")), p.Words) {
+			if containsAll(m.searchText(), words) {
 				m.bound(0)
 				found.Messages = append(found.Messages, m.Message)
 			}
@@ -93,4 +98,14 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 		found.Messages, found.Truncated = found.Messages[:p.limit], true
 	}
 	return found, nil
+}
+
+// searchText leaves out the marks of masking. A channel narrows by the unmasked
+// words, so a match in a mark would tell which of its letters the secret has.
+func (m *Message) searchText() string {
+	text := strings.Join(m.parts(), "\n")
+	if m.Masked {
+		text = strings.NewReplacer(mask.HiddenCode, "\n", mask.HiddenLink, "\n").Replace(text)
+	}
+	return address.PlainQuotes(strings.ToLower(text))
 }

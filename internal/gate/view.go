@@ -123,6 +123,9 @@ const aliasReach = 30 * 24 * time.Hour
 // they wrote lately, so that their domain's rule applies. Show only its Public form.
 func (v *view) subject(ctx context.Context, typed string) (address.Address, error) {
 	subject, err := address.Parse(typed, v.cfg.Region)
+	if err == nil && subject.Kind() == address.Name {
+		subject, _ = v.spelling(ctx, subject)
+	}
 	if err != nil || subject.Kind() != address.Alias {
 		return subject, err
 	}

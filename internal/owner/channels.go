@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/config"
@@ -48,6 +49,10 @@ type ChannelSaved struct {
 func (c *Console) SaveChannel(ctx context.Context, by hub.Owner, change ChannelChange) (ChannelSaved, error) {
 	var spec config.Channel
 	cfg, err := c.configure(ctx, by, hub.Entry{Action: "channels add", Channel: change.ID}, func(cfg *config.Config) error {
+		// Two ids that differ only in case would share a folder on a Mac.
+		if like, err := cfg.Channel(change.ID); err == nil && strings.EqualFold(like.ID, change.ID) {
+			change.ID = like.ID
+		}
 		old, exists := config.Find(cfg.Channels, change.ID)
 		spec = old
 		if spec.Aliases = slices.Clone(old.Aliases); len(change.Set) > 0 {
@@ -55,7 +60,7 @@ func (c *Console) SaveChannel(ctx context.Context, by hub.Owner, change ChannelC
 				return fault.Invalid.Errorf("%w", err)
 			}
 		}
-		spec.ID, spec.Type = change.ID, cmp.Or(spec.Type, change.ID)
+		spec.ID, spec.Type = change.ID, strings.ToLower(cmp.Or(spec.Type, change.ID))
 		if exists && spec.Type != old.Type {
 			return fault.Conflict.Errorf("channel %s is of type %s; remove it first, or choose another id", old.ID, old.Type)
 		}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -32,7 +33,7 @@ type Ruled struct {
 
 // Rule saves a rule for each subject, or none.
 func (c *Console) Rule(ctx context.Context, by hub.Owner, r Ruling) (Ruled, error) {
-	channel, subjects, err := c.subjects(r.Channel, r.Subjects)
+	channel, subjects, warnings, err := c.subjects(ctx, r.Channel, r.Subjects)
 	if err != nil {
 		return Ruled{}, err
 	}
@@ -51,9 +52,9 @@ func (c *Console) Rule(ctx context.Context, by hub.Owner, r Ruling) (Ruled, erro
 	if err != nil {
 		return Ruled{}, err
 	}
-	ruled := Ruled{OK: true, Rules: saved}
+	ruled := Ruled{OK: true, Rules: saved, Warnings: warnings}
 	if r.Status == policy.Approved {
-		ruled.Warnings = c.stillWithheld(ctx, by, channel, subjects)
+		ruled.Warnings = append(warnings, c.stillWithheld(ctx, by, channel, subjects)...)
 	}
 	return ruled, nil
 }
@@ -81,20 +82,30 @@ func (c *Console) stillWithheld(ctx context.Context, by hub.Owner, channel strin
 	return warnings
 }
 
-func (c *Console) subjects(channelID string, typed []string) (string, []address.Address, error) {
+// subjects reads typed subjects, and warns of one that was probably meant as a person's name.
+func (c *Console) subjects(ctx context.Context, channelID string, typed []string) (channel string, subjects []address.Address, warnings []string, _ error) {
 	cfg, err := c.Home.Load()
 	if err != nil {
-		return "", nil, err
+		return "", nil, nil, err
 	}
 	spec, err := cfg.Channel(channelID)
 	if err != nil {
-		return "", nil, err
+		return "", nil, nil, err
 	}
 	if len(typed) == 0 {
-		return "", nil, fault.Invalid.Errorf("name at least one subject")
+		return "", nil, nil, fault.Invalid.Errorf("name at least one subject")
 	}
-	subjects, err := parseAll(typed, cfg.Region)
-	return spec.ID, subjects, err
+	subjects, err = parseAll(typed, cfg.Region)
+	for i, subject := range subjects {
+		if subject.Kind() != address.Name {
+			continue
+		}
+		var known bool
+		if subjects[i], known = c.Gate.Spelling(ctx, cfg, spec.ID, subject); !known {
+			warnings = append(warnings, fmt.Sprintf("This rule is for an SMS sender called %s, and none wrote lately. It does not cover a person of that name: give their address, which `whogoes resolve %[1]s` can find.", subject))
+		}
+	}
+	return spec.ID, subjects, warnings, err
 }
 
 func parseAll(typed []string, region string) (all []address.Address, _ error) {
@@ -117,7 +128,7 @@ type Removed struct {
 
 // Remove forgets a subject's rule and passes.
 func (c *Console) Remove(ctx context.Context, by hub.Owner, q gate.SubjectQuery) (Removed, error) {
-	channel, subjects, err := c.subjects(q.Channel, []string{q.Sender})
+	channel, subjects, _, err := c.subjects(ctx, q.Channel, []string{q.Sender})
 	if err != nil {
 		return Removed{}, err
 	}
@@ -134,7 +145,9 @@ type Rules struct {
 func (c *Console) Rules(ctx context.Context, _ hub.Owner, q gate.ChannelQuery) (all Rules, err error) {
 	cfg, err := c.Home.Load()
 	if err == nil && q.Channel != "" {
-		_, err = cfg.Channel(q.Channel)
+		var spec config.Channel
+		spec, err = cfg.Channel(q.Channel)
+		q.Channel = spec.ID
 	}
 	if err != nil {
 		return all, err
