@@ -34,6 +34,7 @@ func (s *session) requests() *cobra.Command {
 		return relay(ctx, s, api.Requests, q)
 	}, "requests list")
 	list.Flags().IntVar(&q.Limit, "limit", 0, "how many, at most 500 (default 100)")
+	list.Flags().StringVar(&q.Before, "before", "", "go on from the request with this `id`")
 
 	show := s.command("show ID", "Show a request and its result", one(aRequest), func(ctx context.Context, args []string) error {
 		return relay(ctx, s, api.Request, gate.RequestQuery{ID: requestID(args[0])})

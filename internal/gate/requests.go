@@ -65,13 +65,14 @@ func (u *Unfinished) Unwrap() error {
 
 // RequestsQuery asks for an agent's latest requests.
 type RequestsQuery struct {
-	Limit int `json:"limit,omitempty" jsonschema:"100 by default, 500 at most"`
+	Limit  int    `json:"limit,omitempty" jsonschema:"100 by default, 500 at most"`
+	Before string `json:"before,omitempty" jsonschema:"a request's id, to get those before it"`
 }
 
 // Requests is an agent's requests, newest first.
 type Requests struct {
 	Requests  []Request `json:"requests"`
-	Truncated bool      `json:"truncated"`
+	Truncated bool      `json:"truncated" jsonschema:"there are earlier requests; pass the last id as before"`
 }
 
 // Requests lists the caller's own requests.
@@ -84,8 +85,13 @@ func (g *Gate) Requests(ctx context.Context, caller Caller, q RequestsQuery) (Re
 	if err != nil {
 		return Requests{}, err
 	}
+	if q.Before != "" {
+		if _, err := c.ownRequest(ctx, q.Before); err != nil {
+			return Requests{}, err
+		}
+	}
 	g.Settle(ctx)
-	found, err := g.Hub.Requests(ctx, hub.RequestQuery{Agent: c.agent.Name, Limit: limit + 1})
+	found, err := g.Hub.Requests(ctx, hub.RequestQuery{Agent: c.agent.Name, Limit: limit + 1, Before: q.Before})
 	if err != nil {
 		return Requests{}, err
 	}
@@ -124,15 +130,20 @@ func (g *Gate) Request(ctx context.Context, caller Caller, q RequestQuery) (Requ
 			return Request{}, err
 		}
 		g.Settle(ctx)
-		r, err := g.Hub.Request(ctx, strings.ToLower(strings.TrimSpace(q.ID)))
+		r, err := c.ownRequest(ctx, strings.ToLower(strings.TrimSpace(q.ID)))
 		if err != nil {
 			return Request{}, err
-		}
-		if r.Agent != c.agent.Name {
-			return Request{}, hub.ErrNoRequest
 		}
 		if r.Status.Ended() || !time.Now().Before(deadline) {
 			return RequestOf(r), nil
 		}
 	}
+}
+
+func (c *call) ownRequest(ctx context.Context, id string) (hub.Request, error) {
+	r, err := c.Hub.Request(ctx, id)
+	if err == nil && r.Agent != c.agent.Name {
+		return hub.Request{}, hub.ErrNoRequest
+	}
+	return r, err
 }

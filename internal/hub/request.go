@@ -80,6 +80,8 @@ type RequestQuery struct {
 	// Otherwise the newest come first, up to Limit.
 	Open  bool `json:"open,omitempty"`
 	Limit int  `json:"limit,omitempty"`
+	// Before goes on from the request with this id.
+	Before string `json:"before,omitempty"`
 }
 
 const (
@@ -94,7 +96,8 @@ func (a *Account) Requests(ctx context.Context, q RequestQuery) ([]Request, erro
 	if q.Open {
 		return a.current(ctx, asked+` AND `+isOpen+` ORDER BY r.created_at, r.id`, a.gate.ID, q.Agent)
 	}
-	return a.current(ctx, asked+` ORDER BY r.created_at DESC, r.id LIMIT $4`, a.gate.ID, q.Agent, q.Limit)
+	return a.current(ctx, asked+` AND ($5 = '' OR (r.created_at, r.id) < (SELECT created_at, id FROM requests WHERE account_id = $1 AND id = $5))
+		ORDER BY r.created_at DESC, r.id DESC LIMIT $4`, a.gate.ID, q.Agent, q.Limit, q.Before)
 }
 
 // OpenRequests lists those that have not ended, of every gate if the owner is proven.
