@@ -77,8 +77,8 @@ func (c Channel) validate() error {
 	return cmp.Or(checkURL("api_url", c.APIURL), checkURL("auth_url", c.AuthURL), checkURL("token_url", c.TokenURL))
 }
 
-// Channel returns the channel with an id, in any case, or else the only one of
-// that type. The empty id means imessage, or the only channel.
+// Channel returns the channel with an id, in any case. The empty id means
+// imessage, or the only channel.
 func (c *Config) Channel(id string) (Channel, error) {
 	if id == "" && len(c.Channels) == 1 {
 		return c.Channels[0], nil
@@ -91,9 +91,6 @@ func (c *Config) Channel(id string) (Channel, error) {
 	}
 	if i := slices.IndexFunc(c.Channels, func(ch Channel) bool { return strings.EqualFold(ch.ID, id) }); i >= 0 {
 		return c.Channels[i], nil
-	}
-	if ofType := slices.DeleteFunc(slices.Clone(c.Channels), func(ch Channel) bool { return !strings.EqualFold(ch.Type, id) }); len(ofType) == 1 {
-		return ofType[0], nil
 	}
 	if len(c.Channels) == 0 {
 		return Channel{}, fault.Unsupported.Errorf("no channel is set up; the owner adds one with `whogoes channels add imessage`")

@@ -73,16 +73,13 @@ func TestASendersNameIsTakenInAnyCaseAndIsNoPerson(t *testing.T) {
 	}
 }
 
-func TestAChannelIsFoundInAnyCaseOrByItsType(t *testing.T) {
+func TestAChannelIsFoundInAnyCaseButNeverGuessed(t *testing.T) {
 	t.Parallel()
 	g := gatetest.New(t)
-	g.Configure(func(cfg *config.Config) {
-		cfg.Channels[0].ID = "phone"
-		cfg.Channels = append(cfg.Channels, config.Channel{ID: "a", Type: config.Gmail}, config.Channel{ID: "b", Type: config.Gmail})
-	})
+	g.Configure(func(cfg *config.Config) { cfg.Channels[0].ID = "phone" })
 	ok(g.API.Console.SaveChannel(t.Context(), gatetest.Owner, owner.ChannelChange{ID: "Phone", Set: []byte(`{"type": "iMessage"}`)}))(t)
 	g.Allow("phone", friend, policy.Plain)
-	for _, typed := range []string{"", "Phone", "iMessage"} {
+	for _, typed := range []string{"", "PHONE"} {
 		if got := ok(g.Gate.Check(t.Context(), local, gate.SubjectQuery{Sender: friend, Channel: typed}))(t); got.Channel != "phone" {
 			t.Errorf("%q is channel %s", typed, got.Channel)
 		}
@@ -90,5 +87,5 @@ func TestAChannelIsFoundInAnyCaseOrByItsType(t *testing.T) {
 			t.Errorf("%q has the rules %+v", typed, got.Rules)
 		}
 	}
-	fails(g.Gate.ListNew(t.Context(), local, gate.ListQuery{Channel: config.Gmail}))(t, fault.Unsupported)
+	fails(g.Gate.ListNew(t.Context(), local, gate.ListQuery{Channel: config.IMessage}))(t, fault.Unsupported)
 }
