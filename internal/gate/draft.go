@@ -19,6 +19,10 @@ func (v *view) draft(ctx context.Context, s Sending) (d channel.Draft, original 
 	if v.spec.IsMail() && d.Subject == "" {
 		d.Subject, d.Text = subjectLine(d.Text)
 	}
+	if !v.spec.IsMail() && strings.TrimSpace(d.Text) != "" {
+		// The text is the HTML's plain alternative, so nothing is lost.
+		d.HTML = ""
+	}
 	if err := checkDraft(d, len(s.Files)); err != nil {
 		return d, nil, err
 	}

@@ -159,7 +159,12 @@ func (g *Gate) waysToNotify(cfg *config.Config) (ways []func(context.Context, No
 
 // OwnChat returns where a message to the owner goes, if anywhere.
 func OwnChat(cfg *config.Config) (config.Channel, address.Address, bool) {
-	for _, spec := range cfg.Channels {
+	channels := cfg.Channels
+	if live, ok := config.Find(channels, config.IMessage); ok {
+		// Any other may be a copy of the database, where no send shows up.
+		channels = append([]config.Channel{live}, channels...)
+	}
+	for _, spec := range channels {
 		if spec.ID != cfg.Notify.Channel && (cfg.Notify.Channel != "" || spec.IsMail()) {
 			continue
 		}

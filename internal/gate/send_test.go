@@ -140,3 +140,27 @@ func TestNoticesAreBatchedAndCarryOnlyLinksThatOpen(t *testing.T) {
 		t.Errorf("the batch is %+v", n)
 	}
 }
+
+func TestMessagesSendsThePlainAlternativeOfHTML(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.Allow(imessage, friend, policy.Plain)
+	fails(g.Gate.Send(t.Context(), local, gate.Sending{Recipient: friend, HTML: "<b>hi</b>"}))(t, fault.Unsupported)
+	ok(g.Gate.Send(t.Context(), local, gate.Sending{Recipient: friend, Text: "hi", HTML: "<b>hi</b>"}))(t)
+	if sends := g.Sends(); len(sends) != 1 || sends[0].Text != "hi" {
+		t.Errorf("sent %+v", sends)
+	}
+}
+
+func TestANoticeGoesByMessagesAndNotByAnArchive(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.Configure(func(cfg *config.Config) {
+		archive := config.Channel{ID: "archive", Type: config.IMessage, DB: g.Home.Path("absent.db"), Osascript: g.Home.Path("absent")}
+		cfg.Notify, cfg.Channels = config.Notify{}, append([]config.Channel{archive}, cfg.Channels...)
+	})
+	ok(g.Gate.Ask(t.Context(), local, gate.Asking{Senders: []string{stranger}}))(t)
+	if sends := g.Sends(); len(sends) != 1 {
+		t.Errorf("the owner was texted %+v", sends)
+	}
+}
