@@ -17,6 +17,11 @@ type Sender interface {
 	Send(ctx context.Context, d Draft) (Receipt, error)
 }
 
+// SendProber is a Sender that can tell, without sending, that it could not.
+type SendProber interface {
+	ProbeSend() error
+}
+
 // Draft is an outgoing message with its recipients resolved.
 type Draft struct {
 	To   []address.Address `json:"to"`

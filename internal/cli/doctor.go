@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/doctor"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/version"
@@ -43,6 +44,9 @@ type channelHealth struct {
 	Available *bool   `json:"available"`
 	Reason    *string `json:"reason"`
 	Detail    *string `json:"detail"`
+	// SendAvailable is there only for iMessage, where it is known without sending.
+	SendAvailable *bool  `json:"send_available,omitempty"`
+	SendReason    string `json:"send_reason,omitempty"`
 }
 
 type adapter struct {
@@ -84,6 +88,9 @@ func diagnose(ctx context.Context, scene *doctor.Scene) diagnosis {
 			failure := scene.Probes.Channels[i].Failure
 			if health.Available = new(failure == ""); failure != "" {
 				health.Reason = &failure
+			}
+			if health.SendReason = scene.Probes.Channels[i].Warning; c.Type == config.IMessage {
+				health.SendAvailable = new(health.SendReason == "")
 			}
 		}
 		d.Channels = append(d.Channels, health)

@@ -163,3 +163,10 @@ func TestOnAnAgentsMachine(t *testing.T) {
 	gate.stdin = gatetest.Password + "\n" + token + "\n"
 	gate.want(0, "init-agent --password-stdin --url "+url, `"agent": "laptop"`)
 }
+
+func TestAChannelThatReadsButCannotSend(t *testing.T) {
+	s := onGate(t)
+	s.want(0, "doctor", `"send_available": true`)
+	s.g.Configure(func(cfg *config.Config) { cfg.Channels[0].Osascript = filepath.Join(s.home, "absent") })
+	s.want(0, "doctor", `"available": true`, `"send_available": false`, "Channel imessage: it cannot send")
+}

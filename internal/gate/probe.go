@@ -3,6 +3,7 @@ package gate
 import (
 	"context"
 
+	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/config"
 )
 
@@ -13,6 +14,17 @@ func (g *Gate) ProbeChannel(ctx context.Context, cfg *config.Config, spec config
 		return err
 	}
 	return ch.Probe(ctx)
+}
+
+// ProbeSend returns why a channel that can be read could not send, if it can tell.
+func (g *Gate) ProbeSend(cfg *config.Config, spec config.Channel) (reason string) {
+	ch, _ := g.channel(cfg, spec)
+	if prober, ok := ch.(channel.SendProber); ok {
+		if err := prober.ProbeSend(); err != nil {
+			return err.Error()
+		}
+	}
+	return ""
 }
 
 // ProbeCapability checks that a capability can be used. A warning names trouble ahead.

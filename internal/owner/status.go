@@ -123,6 +123,7 @@ func noticeWays(cfg *config.Config) (ways []string) {
 type Probe struct {
 	Name    string `json:"name"`
 	Failure string `json:"failure,omitempty"`
+	// Warning is why a channel cannot send, or what trouble lies ahead of a capability.
 	Warning string `json:"warning,omitempty"`
 }
 
@@ -145,7 +146,9 @@ func (c *Console) Probes(ctx context.Context, _ hub.Owner, _ struct{}) (Probes, 
 	all := Probes{make([]Probe, len(cfg.Channels)), make([]Probe, len(cfg.Capabilities))}
 	var probing sync.WaitGroup
 	for i, spec := range cfg.Channels {
-		probing.Go(func() { all.Channels[i] = probeOf(spec.ID, "", c.Gate.ProbeChannel(ctx, cfg, spec)) })
+		probing.Go(func() {
+			all.Channels[i] = probeOf(spec.ID, c.Gate.ProbeSend(cfg, spec), c.Gate.ProbeChannel(ctx, cfg, spec))
+		})
 	}
 	for i, spec := range cfg.Capabilities {
 		probing.Go(func() {

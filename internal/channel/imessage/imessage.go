@@ -48,6 +48,7 @@ var _ interface {
 	channel.Owned
 	channel.Correspondents
 	channel.Sender
+	channel.SendProber
 	channel.Watcher
 	channel.Settler
 } = (*Channel)(nil)

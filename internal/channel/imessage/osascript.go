@@ -38,6 +38,14 @@ const (
 	errSyntaxEnd    = -2741
 )
 
+// ProbeSend checks that there is an osascript. Only a send shows whether it may control Messages.
+func (c *Channel) ProbeSend() error {
+	if _, err := exec.LookPath(c.opts.Osascript); err != nil {
+		return fault.Upstream.Errorf("it cannot send, because there is no program %s; sending needs a Mac", c.opts.Osascript)
+	}
+	return nil
+}
+
 // ask hands a piece to Messages. It returns an error only if nothing can have
 // been sent; otherwise the database has the last word, whatever osascript said.
 func (c *Channel) ask(ctx context.Context, r route, p *piece) error {
