@@ -3,11 +3,13 @@ package cli
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -69,6 +71,9 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 	switch r.Card.Standing {
 	case hub.StandingRule:
 		choices = append(choices, "for a [d]ay", "yes, [u]nverified too", "[b]lock")
+		if slices.ContainsFunc(r.Card.Parties, func(p hub.Party) bool { return p.Address.Kind() == address.Group }) {
+			choices = append(choices, "yes, every [m]ember too")
+		}
 	case hub.StandingWrite:
 		choices = append(choices, "for a [d]ay", "[a]lways")
 	}
@@ -82,7 +87,7 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 		// A note may follow a no: "n not today".
 		word, rest, _ := strings.Cut(strings.TrimSpace(line), " ")
 		word = strings.ToLower(word)
-		key := map[string]string{"yes": "y", "no": "n", "day": "d", "always": "a", "unverified": "u", "block": "b", "edit": "e", "skip": "s"}[word]
+		key := map[string]string{"yes": "y", "no": "n", "day": "d", "always": "a", "unverified": "u", "block": "b", "member": "m", "edit": "e", "skip": "s"}[word]
 		if len(word) == 1 {
 			key = word
 		}
@@ -101,6 +106,8 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 			answer.Always = true
 		case "u":
 			answer.Rights = new(policy.Plain.Union(policy.Rights{Unverified: true}))
+		case "m":
+			answer.Rights = new(policy.Plain.Union(policy.Rights{Everyone: true}))
 		case "e":
 			text, err := s.prompt("Send instead: ")
 			answer.Edit, skip = &text, err != nil
