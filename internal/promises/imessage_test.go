@@ -54,17 +54,23 @@ func (h happening) approved() bool {
 
 var started = time.Now()
 
-func writeMailbox(db *sim.DB, story []happening, world int) (ids []string) {
+// writeMailbox calls midway after a third of the story. Edits come last, so that
+// those of the first third are events.
+func writeMailbox(db *sim.DB, story []happening, world int, midway func()) (ids []string) {
+	var edits []func()
 	for _, group := range []string{circle, club, mob} {
 		db.Group(group, friend, stranger, blocked, wordy)
 	}
 	rows, polls, options := map[string][]sim.Row{}, map[string]sim.Row{}, map[string][]sim.Option{}
 	for i, h := range story {
+		if i == len(story)/3 {
+			midway()
+		}
 		words := h.Words[world]
 		if h.approved() {
 			words = h.Words[0]
 		}
-		m := sim.Message{From: h.Author, Group: h.Group, Service: h.Service, At: started.Add(time.Duration(i-len(story)) * time.Minute)}
+		m := sim.Message{From: h.Author, Group: h.Group, Service: h.Service, At: started.Add(time.Duration(i-len(story)) * 12 * time.Second)}
 		chat := h.Group
 		if h.Group == "" {
 			if chat = h.Author; h.Author == "" {
@@ -125,9 +131,11 @@ func writeMailbox(db *sim.DB, story []happening, world int) (ids []string) {
 			by.At, by.Text, by.Link = by.At.Add(time.Second), "https://example.com/", &sim.Link{URL: "https://example.com/", Title: words, Summary: words}
 			db.Add(by)
 		case "edit":
-			db.Edit(row, words+" again")
+			if h.approved() || len(words)%2 == 0 {
+				edits = append(edits, func() { db.Edit(row, words+" again") })
+			}
 		case "unsend":
-			db.Unsend(row)
+			edits = append(edits, func() { db.Unsend(row) })
 		case "deleted":
 			db.Delete(row)
 		}
@@ -135,6 +143,10 @@ func writeMailbox(db *sim.DB, story []happening, world int) (ids []string) {
 			ids = append(ids, row.GUID)
 		}
 	}
+	for _, edit := range edits {
+		edit()
+	}
+	db.Add(sim.Message{From: friend, Text: lastWords, At: started})
 	return ids
 }
 
@@ -142,8 +154,7 @@ func TestUnapprovedWordsNeverGetOut(t *testing.T) {
 	sameInBothWorlds(t, 3, func(t *testing.T, seed, world int) (*gatetest.Gate, []question) {
 		g := gatetest.New(t)
 		must(t, sim.WriteContacts(g.ContactsDir(), sim.Contact{First: "Ann", Addresses: []string{friend}}))
-		var ids []string
-		g.Messages.Batch(func() { ids = writeMailbox(g.Messages, happenings.Example(seed), world) })
+		ids := writeMailbox(g.Messages, happenings.Example(seed), world, func() { beginWatching(t, g) })
 		must(t, g.Messages.Err())
 		g.Allow(imessage, friend, policy.Plain)
 		g.Allow(imessage, address.OfGroup(circle), policy.Plain)
@@ -153,5 +164,6 @@ func TestUnapprovedWordsNeverGetOut(t *testing.T) {
 		subjects := []string{friend, stranger, blocked, string(address.FromProvider(wordy, "US").Public()), "group:" + circle, "group:" + club, "group:" + mob}
 		questions := readingQuestions(imessage, subjects, ids)
 		return g, append(questions, question{[]string{"send", "group:" + mob, "--text", "hi"}, "POST", "/send", map[string]any{"recipient": "group:" + mob, "text": "hi"}})
-	}, `"reactions"`, `"poll"`, `"link"`, `"title"`, `"reply_to_withheld"`, `"transcript"`, `"edited"`, `"masked"`, `"truncated": true`, `"alias:`)
+	}, `"reactions"`, `"poll"`, `"link"`, `"title"`, `"reply_to_withheld"`, `"transcript"`, `"edited"`, `"masked"`, `"truncated": true`, `"alias:`,
+		`"event":"knock"`, `"event":"edit"`, `"event":"reaction"`)
 }

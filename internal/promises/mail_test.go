@@ -70,9 +70,11 @@ func TestUnapprovedMailNeverGetsOut(t *testing.T) {
 			sameInBothWorlds(t, 1, func(t *testing.T, seed, world int) (*gatetest.Gate, []question) {
 				g := gatetest.New(t)
 				box := g.AddMailbox(kind)
+				beginWatching(t, g)
 				for i, l := range letters.Example(seed) {
-					deliver(box, l, world, started.Add(time.Duration(i-60)*time.Minute))
+					deliver(box, l, world, started.Add(time.Duration(i-20)*time.Minute))
 				}
+				box.Deliver(fakemail.Letter{From: ann, Subject: lastWords}, started.Add(-time.Minute), fakemail.Pass)
 				g.Allow(kind, ann, policy.Plain)
 
 				// An agent could guess any message's id, so it asks for them all.
@@ -94,7 +96,7 @@ func TestUnapprovedMailNeverGetsOut(t *testing.T) {
 						"POST", "/send", map[string]any{"recipient": "out@example.net", "forwardMessageId": id, "channel": kind}})
 				}
 				return g, questions
-			}, `"subject"`, `"attachments"`, "could not be verified", "held for the owner", "that you may read")
+			}, `"subject"`, `"attachments"`, "could not be verified", "held for the owner", "that you may read", `"event":"knock"`)
 		})
 	}
 }

@@ -152,18 +152,21 @@ func TestARuleExpiresWithoutAnyChange(t *testing.T) {
 	}
 }
 
-func TestItFailsClosedAndRecordsFirst(t *testing.T) {
-	inHub := func(statement string) func(*testing.T, *gatetest.Gate) {
-		return func(t *testing.T, g *gatetest.Gate) {
-			db, err := sql.Open("sqlite", g.Home.Path("hub.db"))
-			must(t, err)
-			_, err = db.Exec(statement)
-			must(t, err)
-			must(t, db.Close())
-		}
+const fullTrail = `CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT raise(ABORT, 'disk full'); END`
+
+func inHub(statement string) func(*testing.T, *gatetest.Gate) {
+	return func(t *testing.T, g *gatetest.Gate) {
+		db, err := sql.Open("sqlite", g.Home.Path("hub.db")+"?_pragma=busy_timeout(10000)")
+		must(t, err)
+		_, err = db.Exec(statement)
+		must(t, err)
+		must(t, db.Close())
 	}
+}
+
+func TestItFailsClosedAndRecordsFirst(t *testing.T) {
 	for name, breakIt := range map[string]func(*testing.T, *gatetest.Gate){
-		"the trail cannot be written": inHub(`CREATE TRIGGER full BEFORE INSERT ON audit BEGIN SELECT raise(ABORT, 'disk full'); END`),
+		"the trail cannot be written": inHub(fullTrail),
 		"the rules cannot be read":    inHub(`DROP TABLE passes`),
 		"a rule is damaged":           inHub(`UPDATE rules SET rights = '{'`),
 		"the database is damaged": func(t *testing.T, g *gatetest.Gate) {
@@ -185,7 +188,7 @@ func TestItFailsClosedAndRecordsFirst(t *testing.T) {
 			breakIt(t, g)
 			for _, args := range [][]string{
 				{"list-new"}, {"read", friend}, {"search", "private"}, {"brief"}, {"chats"}, {"message", row.GUID}, {"attachment", row.GUID + "/1", "-o", "-"},
-				{"send", friend, "--text", "hello"}, {"ask", stranger},
+				{"send", friend, "--text", "hello"}, {"ask", stranger}, {"watch"},
 			} {
 				if out, code := g.Run(args...); code == 0 || code == 3 || !strings.Contains(out, `"error"`) || strings.Contains(out, "private") {
 					t.Errorf("%v: exit %d, %s", args, code, out)

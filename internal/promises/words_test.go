@@ -17,6 +17,7 @@ import (
 	"github.com/whogoes/whogoes/internal/cli"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/mcp/mcptest"
 )
 
 var thoroughness = flag.Int("thoroughness", 1, "multiplies the pairs of mailboxes that the tests of promise 1 compare")
@@ -76,7 +77,9 @@ func readingQuestions(channel string, subjects, ids []string) []question {
 
 // incidental matches what differs between any two runs: ids, links, the clock and
 // an IMAP folder's UIDVALIDITY.
-var incidental = regexp.MustCompile(`http://localhost:\d+/decide\?[^"]*|\\?"(request_id|request|expires_at|created_at|decided_at|at)\\?": ?\\?"[^"]*"|\\?"id\\?": ?\\?"[a-z2-7]{12}\\?"|requests wait \w+|\b[0-9a-f]{12}\.\d{10}\b`)
+var incidental = regexp.MustCompile(`http://localhost:\d+/decide\?[^"]*|\\?"(request_id|request|receipt|expires_at|created_at|decided_at|at)\\?": ?\\?"[^"]*"|\\?"id\\?": ?\\?"[a-z2-7]{12}\\?"|requests wait \w+|\b[0-9a-f]{12}\.\d{10}\b`)
+
+var doors = []string{"CLI", "HTTP", "MCP"}
 
 // transcript is every answer that an agent gets, through every door.
 func transcript(t *testing.T, g *gatetest.Gate, questions []question) []string {
@@ -85,14 +88,19 @@ func transcript(t *testing.T, g *gatetest.Gate, questions []question) []string {
 		cfg.Agents = []config.Agent{{Name: config.Local, Scopes: config.Scopes}}
 	})
 	base, token := g.Serve(), g.AddAgent("laptop", config.Scopes...)
-	doors := map[string]func(question) string{
+	tools := mcptest.HTTP(t, base, token)
+	by := map[string]func(question) string{
 		"CLI":  func(q question) string { return byCommand(q.args...) },
 		"HTTP": func(q question) string { return byHTTP(t, base, token, q) },
+		"MCP":  func(q question) string { return byTool(t, tools, q) },
 	}
 	var answers []string
+	for _, events := range watchedByEveryDoor(t, g) {
+		answers = append(answers, incidental.ReplaceAllString(events, ""))
+	}
 	for _, q := range questions {
-		for _, door := range []string{"CLI", "HTTP"} {
-			answers = append(answers, incidental.ReplaceAllString(fmt.Sprintf("%s %v: %s", door, q.args, doors[door](q)), ""))
+		for _, door := range doors {
+			answers = append(answers, incidental.ReplaceAllString(fmt.Sprintf("%s %v: %s", door, q.args, by[door](q)), ""))
 		}
 	}
 	// An agent can also run those of the owner's commands that take no password.
@@ -106,6 +114,15 @@ func byCommand(args ...string) string {
 	var out bytes.Buffer
 	code := cli.Main(args, strings.NewReader(""), &out, &out)
 	return fmt.Sprint(code, out.String())
+}
+
+func byTool(t *testing.T, tools *mcptest.Session, q question) string {
+	result, err := json.Marshal(tools.Call(strings.ReplaceAll(q.path[1:], "-", "_"), q.params))
+	must(t, err)
+	if bytes.Contains(result, []byte("the arguments of")) {
+		t.Fatalf("the tool for %s did not take its arguments: %s", q.path, result)
+	}
+	return string(result)
 }
 
 func byHTTP(t *testing.T, base, token string, q question) string {
@@ -132,7 +149,8 @@ func byHTTP(t *testing.T, base, token string, q question) string {
 
 // sameInBothWorlds builds a mailbox twice from each seed, with other unapproved
 // words each time, and compares all that an agent gets. Seen must all turn up,
-// which shows that the mailboxes are worth comparing.
+// which shows that the mailboxes are worth comparing. Build calls beginWatching,
+// and ends the mailbox with lastWords.
 func sameInBothWorlds(t *testing.T, seeds int, build func(t *testing.T, seed, world int) (*gatetest.Gate, []question), seen ...string) {
 	var everything strings.Builder
 	for seed := range seeds * *thoroughness {
