@@ -26,10 +26,11 @@ func bodyTooLarge(limit int64) error {
 
 func hasBody(method string) bool { return method == http.MethodPost || method == http.MethodPatch }
 
-// decode is strict, because a misspelt "draft" must not send a message.
-func decode(w http.ResponseWriter, r *http.Request, into any) error {
+// Decode reads a request's query, and its JSON body of at most limit bytes. It is
+// strict, because a misspelt "draft" must not send a message.
+func Decode(w http.ResponseWriter, r *http.Request, limit int64, into any) error {
 	if hasBody(r.Method) {
-		body, err := readBody(w, r, MaxBody)
+		body, err := readBody(w, r, limit)
 		if err != nil {
 			return err
 		}
@@ -72,7 +73,7 @@ func brokenBody(err error) error {
 
 func decodeQuery(raw string, into any) error {
 	// A phone number's + is often left unescaped, where it would mean a space.
-	query, err := url.ParseQuery(strings.ReplaceAll("&"+raw, "&sender=+", "&sender=%2B"))
+	query, err := url.ParseQuery(strings.NewReplacer("&sender=+", "&sender=%2B", "&address=+", "&address=%2B").Replace("&" + raw))
 	if err != nil {
 		return fault.Invalid.Errorf("the query cannot be read: %w", err)
 	}

@@ -23,7 +23,7 @@ var download = Route{
 	Method: http.MethodGet, Path: "/attachment", Summary: "Download a readable message's attachment", In: reflect.TypeFor[gate.AttachmentQuery](),
 	serve: func(s *Server, w http.ResponseWriter, r *http.Request, who identity) error {
 		var q gate.AttachmentQuery
-		if err := decode(w, r, &q); err != nil {
+		if err := Decode(w, r, MaxBody, &q); err != nil {
 			return err
 		}
 		file, body, err := s.Gate.Attachment(r.Context(), who.caller, q)
@@ -53,7 +53,7 @@ var upload = Route{
 		if errors.Is(err, os.ErrDeadlineExceeded) || errors.Is(err, io.ErrUnexpectedEOF) {
 			return brokenBody(err)
 		} else if err == nil {
-			writeJSON(w, http.StatusOK, done)
+			WriteJSON(w, http.StatusOK, done)
 		}
 		return err
 	},

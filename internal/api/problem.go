@@ -93,5 +93,5 @@ func WriteProblem(w http.ResponseWriter, err error) {
 	if p.HTTPStatus == http.StatusUnauthorized {
 		w.Header().Set("WWW-Authenticate", "Bearer")
 	}
-	writeJSON(w, p.HTTPStatus, p)
+	WriteJSON(w, p.HTTPStatus, p)
 }

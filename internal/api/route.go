@@ -56,12 +56,12 @@ func op[In, Out any](route Route, run func(*Server, context.Context, identity, I
 	route.In, route.Out = reflect.TypeFor[In](), reflect.TypeFor[Out]()
 	route.serve = func(s *Server, w http.ResponseWriter, r *http.Request, who identity) error {
 		var in In
-		if err := decode(w, r, &in); err != nil {
+		if err := Decode(w, r, MaxBody, &in); err != nil {
 			return err
 		}
 		out, err := run(s, r.Context(), who, in)
 		if err == nil {
-			writeJSON(w, http.StatusOK, out)
+			WriteJSON(w, http.StatusOK, out)
 		}
 		return err
 	}

@@ -72,16 +72,21 @@ func (h *Handler) Door(limit int64, serve func(http.ResponseWriter, *http.Reques
 		}
 		r.Body = io.NopCloser(bytes.NewReader(body))
 		deadline(http.NewResponseController(w).SetWriteDeadline, longestCall)
-		serve(w, r, InProcess(h).As(bearer(r)))
+		serve(w, r, InProcess(h).As(Bearer(r)))
 		return nil
 	}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { h.answer(w, r, admit) })
 }
 
 func (h *Handler) answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) {
+	Answer(w, r.WithContext(context.WithValue(r.Context(), patienceKey{}, h.server.Patience)), serve)
+}
+
+// Answer runs serve, and writes its error as a Problem.
+func Answer(w http.ResponseWriter, r *http.Request, serve func(http.ResponseWriter, *http.Request) error) {
 	w.Header().Set("Cache-Control", "no-store")
 	w.Header().Set("X-Content-Type-Options", "nosniff")
-	if err := serve(w, r.WithContext(context.WithValue(r.Context(), patienceKey{}, h.server.Patience))); err != nil {
+	if err := serve(w, r); err != nil {
 		// A refused request's body is not worth waiting for.
 		deadline(http.NewResponseController(w).SetReadDeadline, time.Second)
 		WriteProblem(w, err)
@@ -119,11 +124,11 @@ func (h *Handler) Caller(r *http.Request) (gate.Caller, error) {
 	if r.Header.Get("Authorization") == "" && h.local {
 		return gate.LocalCaller(), nil
 	}
-	return h.server.Gate.Identify(bearer(r))
+	return h.server.Gate.Identify(Bearer(r))
 }
 
-// bearer returns a request's token, or "", which is nobody's.
-func bearer(r *http.Request) string {
+// Bearer returns a request's token, or "", which is nobody's.
+func Bearer(r *http.Request) string {
 	scheme, token, _ := strings.Cut(r.Header.Get("Authorization"), " ")
 	if !strings.EqualFold(scheme, "Bearer") {
 		return ""
@@ -162,7 +167,8 @@ func deadline(set func(time.Time) error, d time.Duration) {
 	_ = set(time.Now().Add(d))
 }
 
-func writeJSON(w http.ResponseWriter, status int, value any) {
+// WriteJSON answers with a value.
+func WriteJSON(w http.ResponseWriter, status int, value any) {
 	body, err := Marshal(value)
 	if err != nil {
 		WriteProblem(w, fmt.Errorf("the answer cannot be written as JSON: %w", err))

@@ -12,8 +12,11 @@ var (
 
 	ImportSettings = ownerOp("import/settings", (*owner.Console).ImportSettings)
 	ImportRules    = ownerOp("import/rules", (*owner.Console).ImportRules)
+
+	Join           = ownerOp("join", (*owner.Console).Join)
+	ImportEmbedded = ownerOp("import/embedded", (*owner.Console).ImportEmbedded)
 )
 
 func serviceRoutes() []Route {
-	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, Rehearse.Route, ImportSettings.Route, ImportRules.Route}
+	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, Rehearse.Route, ImportSettings.Route, ImportRules.Route, Join.Route, ImportEmbedded.Route}
 }

@@ -64,7 +64,7 @@ func next(s *Server, ctx context.Context, who identity, q gate.NextQuery) (gate.
 
 func serveWatch(s *Server, w http.ResponseWriter, r *http.Request, who identity) error {
 	var q gate.WatchQuery
-	if err := decode(w, r, &q); err != nil {
+	if err := Decode(w, r, MaxBody, &q); err != nil {
 		return err
 	}
 	q.After = cmp.Or(r.Header.Get("Last-Event-ID"), q.After)

@@ -14,7 +14,6 @@ import (
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/capability/command"
 	"github.com/whogoes/whogoes/internal/config"
-	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
@@ -23,11 +22,10 @@ import (
 	"github.com/whogoes/whogoes/internal/secret"
 )
 
-const hubFile = "hub.db"
-
 // App is an open state folder.
 type App struct {
-	Home    *config.Home
+	Home *config.Home
+	// Hub and Account are nil on a joined gate. The Console's Account serves for both kinds.
 	Hub     *hub.Hub
 	Account *hub.Account
 	Gate    *gate.Gate
@@ -36,7 +34,8 @@ type App struct {
 	// ProviderClock paces calls to Gmail. The zero value is the system's.
 	ProviderClock provider.Clock
 
-	secrets *secret.Store
+	secrets    *secret.Store
+	membership *membership
 	// listening is where this process serves, if it does.
 	listening atomic.Pointer[Listening]
 }
@@ -47,22 +46,14 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 	if err != nil {
 		return nil, err
 	}
-	// Opening would make an empty one, and hide that the rules are gone.
-	if _, err := os.Stat(home.Path(hubFile)); errors.Is(err, fs.ErrNotExist) {
-		if cfg.Remote != (config.Remote{}) {
-			return nil, fault.Config.Errorf("this is an agent's machine; run the owner's commands on the gate's machine")
-		}
-		return nil, fault.Config.Errorf("%s, which holds the rules, is missing; restore it, or run `whogoes init` to start with none", home.Path(hubFile))
-	}
-	h, err := hub.Open(ctx, home.Path(hubFile))
+	a := &App{Home: home, secrets: secret.Open(home.Dir)}
+	account, err := a.openHub(ctx, cfg)
 	if err != nil {
 		return nil, err
 	}
-	a := &App{Home: home, Hub: h, Account: h.Account(hub.Embedded), secrets: secret.Open(home.Dir)}
-	h.URL = a.URL
-	a.Gate = &gate.Gate{Home: home, Hub: a.Account, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
+	a.Gate = &gate.Gate{Home: home, Hub: account, Joined: cfg.Hub, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
 	a.API = &api.Server{Gate: a.Gate, Console: &owner.Console{
-		Home: home, Account: a.Account, Gate: a.Gate, Secrets: a.secrets, OwnHub: h,
+		Home: home, Account: account, Gate: a.Gate, Secrets: a.secrets, OwnHub: a.Hub, Membership: a.membership,
 		CheckChannel: a.checkChannel, ChannelLogin: a.channelLogin,
 		CapabilityLogin: a.capabilityLogin, Accept: acceptCapability, ProgramSecret: command.SecretName,
 	}}
@@ -71,10 +62,15 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 }
 
 // Close releases the folder.
-func (a *App) Close() error { return errors.Join(a.Gate.Close(), a.Hub.Close()) }
+func (a *App) Close() error { return errors.Join(a.Gate.Close(), a.closeHub()) }
 
 // HasOwner reports whether a folder has been set up, so that changing it takes the password.
 func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {
+	if cfg, err := home.Load(); err == nil && cfg.Hub.Joined() {
+		return true, nil
+	} else if err != nil && !errors.Is(err, config.ErrNotSetUp) {
+		return false, err
+	}
 	if _, err := os.Stat(home.Path(hubFile)); errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
@@ -90,6 +86,9 @@ func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {
 func Init(ctx context.Context, home *config.Home, password string, settings owner.Settings) (recovery string, err error) {
 	// Under the settings' lock, and only once they are known to be right.
 	err = home.Update(func(cfg *config.Config) error {
+		if cfg.Hub.Joined() {
+			return errJoinedAlready
+		}
 		settings.Apply(cfg)
 		if err := cfg.Check(); err != nil {
 			return err

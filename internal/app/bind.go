@@ -119,5 +119,5 @@ func (a *App) Listening() Listening {
 // URL returns where the owner's pages are. It never comes from a request's Host.
 func (a *App) URL() string {
 	l := a.Listening()
-	return strings.TrimRight(cmp.Or(l.Public, l.Direct()), "/")
+	return strings.TrimRight(cmp.Or(a.Gate.Joined.URL, l.Public, l.Direct()), "/")
 }

@@ -11,7 +11,7 @@ import (
 func (a *App) addRouter() {
 	a.Router = &router.Router{Gate: a.Gate, SetPaused: func(ctx context.Context, paused bool) error {
 		// The router has seen the owner's own iMessage, in their own chat.
-		return a.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
+		return a.API.Console.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
 	}}
 	a.Gate.Responders = a.Router.Names
 }

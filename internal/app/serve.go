@@ -68,6 +68,7 @@ func (a *App) Serve(ctx context.Context, where config.Serve, ready func(Listenin
 		group.Go(func() error { return a.serveOn(owner.WithServing(ctx, a.serving), socket, a.API.Local()) })
 	}
 	group.Go(func() error { return a.Gate.Lead(ctx) })
+	group.Go(func() error { return a.stayWithHub(ctx) })
 	defer a.Router.Start(ctx)()
 	ready(listening)
 	return group.Wait()

@@ -30,16 +30,22 @@ type initialised struct {
 	Role   string  `json:"role"`
 	APIURL *string `json:"apiUrl"`
 	APIKey *string `json:"apiKey"`
+	// Gate is what a hub calls this gate.
+	Gate string `json:"gate,omitempty"`
 	// Password is there only if we made it up.
 	Password     string   `json:"password,omitempty"`
 	RecoveryCode string   `json:"recovery_code,omitempty"`
 	Warnings     []string `json:"warnings,omitempty"`
 	Serve        *started `json:"serve,omitempty"`
 	NextSteps    []string `json:"next_steps"`
+
+	// justJoined marks a new gate whose owner has given the hub's password.
+	justJoined bool
 }
 
 func (s *session) init() *cobra.Command {
 	var settings owner.Settings
+	var joining owner.Joining
 	var me addressList
 	var region, zone string
 	var contacts pathFlag
@@ -50,7 +56,15 @@ func (s *session) init() *cobra.Command {
 		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
 		settings.ContactsDir, settings.KeepAwake = given(cmd, "contacts", string(contacts)), given(cmd, "keep-awake", keepAwake)
 		s.leaveService = noService
-		done, err := s.setUp(ctx, settings, yes)
+		setUp := s.setUp
+		if cmd.Flags().Changed("api-url") || cmd.Flags().Changed("token") {
+			setUp = func(ctx context.Context, settings owner.Settings, yes bool) (initialised, error) {
+				return s.join(ctx, settings, joining, yes)
+			}
+		} else if joining.Name != "" {
+			return fault.Invalid.Errorf("--gate-name is for joining a hub; add --api-url and --token")
+		}
+		done, err := setUp(ctx, settings, yes)
 		if err != nil {
 			return err
 		}
@@ -58,7 +72,7 @@ func (s *session) init() *cobra.Command {
 			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
 		}
 		// Running it again with a flag only changes that setting.
-		if s.interactive() && s.forPerson() && !yes && (done.RecoveryCode != "" || cmd.Flags().NFlag() == 0) {
+		if s.interactive() && s.forPerson() && !yes && (done.RecoveryCode != "" || done.justJoined || cmd.Flags().NFlag() == 0) {
 			return s.guide(ctx, done, !noService && (serve || !cmd.Flags().Changed("serve")))
 		}
 		if serve || !cmd.Flags().Changed("serve") && s.wantsService() {
@@ -67,9 +81,9 @@ func (s *session) init() *cobra.Command {
 				done.Warnings = append(done.Warnings, "The service did not start: "+err.Error())
 			}
 		}
-		done.NextSteps = nextSteps(done)
+		done.NextSteps = append(done.NextSteps, nextSteps(done)...)
 		return s.show(done, func(p *page) { p.initialised(done) })
-	}, "init", "init --yes --region GB --me +447700900123")
+	}, "init", "init --yes --region GB --me +447700900123", "init --api-url https://hub.example.com --token READ_TOKEN")
 	flags := cmd.Flags()
 	flags.BoolVarP(&yes, "yes", "y", false, "ask nothing; without --password-stdin, make a password and print it once")
 	flags.StringVar(&region, "region", "", "the two-letter `code` for numbers without a country code (default: from your locale)")
@@ -80,6 +94,9 @@ func (s *session) init() *cobra.Command {
 	flags.BoolVar(&noService, "no-service", false, "on macOS, run everything in the calling terminal, which lets an agent there read Messages directly")
 	flags.BoolVar(&serve, "serve", false, "also run the gate in the background, as on a Mac with Messages it does by default")
 	flags.BoolVar(&keepAwake, "keep-awake", false, "on macOS, stop the Mac from sleeping on mains power while the gate runs, from its next start")
+	flags.StringVar(&joining.URL, "api-url", "", "keep the rules and requests on the hub at this `URL`")
+	flags.StringVar(&joining.Token, "token", "", "the read `token` of your account on that hub")
+	flags.StringVar(&joining.Name, "gate-name", "", "the `name` under which this gate first joins that hub (default: this machine's)")
 	flags.Bool("force", false, "changes nothing: init never drops a setting")
 	flags.Lookup("force").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("serve", "no-service")
@@ -140,14 +157,19 @@ func (s *session) firstSetUp(ctx context.Context, settings owner.Settings, yes b
 	if err != nil {
 		return "", "", err
 	}
+	recovery, err = app.Init(ctx, s.home, s.password, withDefaults(settings))
+	return madeUp, recovery, err
+}
+
+// withDefaults fills in what this machine suggests for a new gate.
+func withDefaults(settings owner.Settings) owner.Settings {
 	if settings.Region == nil {
 		settings.Region = localeRegion()
 	}
 	if len(settings.Channels) == 0 && app.HasMessages() {
 		settings.Channels = []string{config.IMessage}
 	}
-	recovery, err = app.Init(ctx, s.home, s.password, settings)
-	return madeUp, recovery, err
+	return settings
 }
 
 // localeRegion reads the GB of en_GB.UTF-8.
@@ -172,6 +194,9 @@ func nextSteps(done initialised) (steps []string) {
 
 func (p *page) setUp(done initialised) {
 	p.line("Settings are in %s. Numbers without a country code are read as %s.", done.ConfigPath, done.Region)
+	if done.APIURL != nil {
+		p.line("This gate has joined the hub at %s, as %s.", *done.APIURL, done.Gate)
+	}
 	if done.Password != "" {
 		p.line("\nYour password, shown only now:\n\n  %s", done.Password)
 	}

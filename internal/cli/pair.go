@@ -63,7 +63,7 @@ func (s *session) showPairing(p pairing) error {
 }
 
 func (p pairing) fix(ctx context.Context) ([]string, error) {
-	if p.PhoneCanOpen && p.Serving {
+	if p.OnHub || p.PhoneCanOpen && p.Serving {
 		return nil, nil
 	}
 	if p.PhoneCanOpen {

@@ -124,7 +124,7 @@ func (p *page) card(r hub.Request) {
 			p.line("%s\n  │ %s", heading, strings.ReplaceAll(text, "\n", "\n  │ "))
 		}
 	}
-	p.line("Agent %s asks%s: %s", r.Agent, prefixed(" on ", r.Channel), strings.Join(strings.Fields(r.Card.Title), " "))
+	p.line("Agent %s%s asks%s: %s", r.Agent, prefixed(" of gate ", r.Gate), prefixed(" on ", r.Channel), strings.Join(strings.Fields(r.Card.Title), " "))
 	for _, party := range r.Card.Parties {
 		p.row("", party.Role, describeParty(party))
 		for _, member := range party.Members {

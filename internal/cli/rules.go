@@ -133,7 +133,7 @@ func (s *session) audit() *cobra.Command {
 		return tell(ctx, s, api.Audit, q, func(p *page, trail owner.Trail) {
 			p.row("WHEN", "WHO", "DID", "CHANNEL", "SUBJECT", "OUTCOME", "DETAIL")
 			for _, e := range trail.Entries {
-				p.row(when(e.At), e.Actor, e.Action, e.Channel, e.Subject, e.Outcome, cmp.Or(e.Detail, prefixed("request ", e.Request)))
+				p.row(when(e.At), e.Actor+prefixed(" on ", e.Gate), e.Action, e.Channel, e.Subject, e.Outcome, cmp.Or(e.Detail, prefixed("request ", e.Request)))
 			}
 			if trail.Truncated {
 				p.line("For earlier entries, add --before %s", trail.Entries[len(trail.Entries)-1].At.Format("2006-01-02T15:04:05.999999999Z"))

@@ -108,7 +108,13 @@ func (s *session) runGate(ctx context.Context, over func(config.Serve) config.Se
 // announce prints one line on stderr, as snazi does.
 func (s *session) announce(a *app.App, l app.Listening) {
 	if isTerminal(s.stderr) && !s.forceJSON {
-		_ = writePage(s.stderr, func(p *page) { p.line("whogoes is at %s. Ctrl-C stops it.", a.URL()) })
+		_ = writePage(s.stderr, func(p *page) {
+			if a.Gate.Joined.Joined() {
+				p.line("The gate is at %s, and your pages at %s. Ctrl-C stops it.", l.Direct(), a.URL())
+			} else {
+				p.line("whogoes is at %s. Ctrl-C stops it.", a.URL())
+			}
+		})
 		return
 	}
 	var surface []string

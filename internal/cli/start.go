@@ -86,7 +86,7 @@ func (s *session) startService(ctx context.Context, how starting) (*started, err
 	}
 	// snazi's "node" is the program that needs Full Disk Access.
 	done.Names, done.Program, done.Node, done.Running = svc.Names(), svc.Program, svc.Program, true
-	done.Bind, done.Port, done.URL, done.Version = now.Serving.Bind, now.Serving.Port, now.Serving.URL, now.Version
+	done.Bind, done.Port, done.URL, done.Version = now.Serving.Bind, now.Serving.Port, now.Serving.Own(now.Hub), now.Version
 	if !service.OnMac() || s.lacksDiskAccess(ctx) {
 		done.Notes = append(done.Notes, svc.Advice(ctx)...)
 	}

@@ -65,6 +65,7 @@ type standing struct {
 	Role            string             `json:"role"`
 	APIURL          *string            `json:"apiUrl"`
 	APIKey          *string            `json:"apiKey"`
+	Gate            string             `json:"gate,omitempty"`
 	RemoteURL       string             `json:"remoteUrl,omitempty"`
 	Agent           string             `json:"agent,omitempty"`
 	Channels        []gate.SelfChannel `json:"channels"`
@@ -116,6 +117,12 @@ func standingOf(ctx context.Context, scene *doctor.Scene) standing {
 	} else if scene.Remote.URL != "" {
 		now.Role = agentRole
 	}
+	if scene.Config != nil && scene.Config.Hub.Joined() {
+		now.APIURL = &scene.Config.Hub.URL
+	}
+	if g := scene.Gate; g != nil && g.Hub != nil {
+		now.APIURL, now.APIKey, now.Gate = &g.Hub.URL, &g.Hub.Token, g.Hub.Gate
+	}
 	svc := &now.Service
 	if svc.State = "not installed"; scene.Service != nil {
 		if svc.Manager, svc.Installed = scene.Service.Names().Manager, scene.Service.Installed(); svc.Installed {
@@ -128,7 +135,7 @@ func standingOf(ctx context.Context, scene *doctor.Scene) standing {
 			svc.Bind = bind.String()
 		}
 		if svc.Port = cmp.Or(g.Serve.Port, config.DefaultPort); g.Serving != nil {
-			svc.Bind, svc.Port, svc.URL, svc.Healthy, svc.Version = g.Serving.Bind, g.Serving.Port, g.Serving.URL, true, &g.Version
+			svc.Bind, svc.Port, svc.URL, svc.Healthy, svc.Version = g.Serving.Bind, g.Serving.Port, g.Serving.Own(g.Hub), true, &g.Version
 		}
 	}
 	return now
@@ -136,6 +143,9 @@ func standingOf(ctx context.Context, scene *doctor.Scene) standing {
 
 func (p *page) standing(now standing) {
 	p.row("Settings", now.ConfigPath)
+	if now.APIURL != nil {
+		p.row("Hub", *now.APIURL+prefixed(", as ", now.Gate))
+	}
 	if now.RemoteURL != "" {
 		p.row("Gate", now.RemoteURL)
 		p.row("Agent", now.Agent)

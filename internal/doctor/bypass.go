@@ -112,6 +112,10 @@ func stateReachable(_ context.Context, s *Scene) (found []Finding) {
 	}
 	for _, dir := range dirs {
 		rules := filepath.Join(dir, "hub.db")
+		if s.Gate != nil && s.Gate.Hub != nil && dir == s.Gate.StateDir {
+			// Whoever can change the settings chooses the hub.
+			rules = filepath.Join(dir, "config.json")
+		}
 		switch _, err := os.Stat(rules); {
 		case err == nil && (canOpen(rules, os.O_WRONLY) || canWriteIn(dir)):
 			found = append(found, Open.because("The rules, settings and logins in %s can be read and changed from here.", dir).fix("%s", fix))

@@ -97,6 +97,7 @@ func checks() []check {
 	return []check{
 		{"config", settings},
 		{"gate", gateAnswers},
+		{"hub", hubKnowsGate},
 		{"modes", modes},
 		{"service", serviceRuns},
 		{"channel", channels},

@@ -74,6 +74,8 @@ func serviceRuns(ctx context.Context, s *Scene) (found []Finding) {
 	switch {
 	case s.Gate.Serving == nil && installed:
 		return only(Warning.because("The service is installed, but does not run.").fix("Run `whogoes start`; if it fails, see `whogoes logs`."))
+	case s.Gate.Serving == nil && s.Gate.Hub != nil:
+		return only(Warning.because("No service runs, so what you approve on the hub waits until an agent next looks at its request.").fix("Run `whogoes start`."))
 	case s.Gate.Serving == nil:
 		return only(Warning.because("No service runs, so the owner's pages are down and other machines cannot use the gate.").fix("Run `whogoes start`."))
 	case s.Gate.Version != version.String() || installed && !s.Service.Current():
@@ -121,7 +123,7 @@ func probed(kind string, probes []owner.Probe) (found []Finding) {
 }
 
 func phoneReaches(ctx context.Context, s *Scene) []Finding {
-	if s.Gate == nil || s.Gate.Serving == nil {
+	if s.Gate == nil || s.Gate.Serving == nil || s.Gate.Hub != nil {
 		return nil
 	}
 	at := s.Gate.Serving

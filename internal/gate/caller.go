@@ -55,6 +55,9 @@ func (g *Gate) identify(caller Caller, action string) (*call, error) {
 	if err != nil {
 		return nil, err
 	}
+	if cfg.Hub != g.Joined {
+		return nil, ErrMoved
+	}
 	agent, ok := cfg.Agent(caller.name)
 	if !ok || caller.tokenHash != "" && caller.tokenHash != agent.TokenHash {
 		return nil, ErrUnauthorized

@@ -13,6 +13,7 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/policy"
 )
 
 const (
@@ -190,7 +191,7 @@ func cardFacts(all []capability.Fact) (facts []hub.Fact) {
 }
 
 func (c *call) runCapability(ctx context.Context, r hub.Request, payload json.RawMessage) (Did, error) {
-	if _, err := c.policy(ctx, ""); err != nil {
+	if _, err := persist(ctx, c.Gate, func() (policy.Set, error) { return c.policy(ctx, "") }); err != nil {
 		return Did{}, err
 	}
 	op, err := c.operation(ctx, strings.TrimPrefix(r.Kind, capabilityKind))

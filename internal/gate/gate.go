@@ -44,6 +44,8 @@ type Hub interface {
 type Gate struct {
 	Home *config.Home
 	Hub  Hub
+	// Joined is the server that Hub calls, or zero for the embedded hub.
+	Joined config.Hub
 	// OpenChannel and OpenCapability build what the settings name, without I/O.
 	OpenChannel    func(*config.Config, config.Channel) (channel.Channel, error)
 	OpenCapability func(config.Capability) (capability.Capability, error)

@@ -97,7 +97,7 @@ func (g *Gate) notice(pending []hub.Request) Notice {
 		n.Text = fmt.Sprintf("%d requests are waiting for you.", len(pending))
 		n.URL, _, _ = strings.Cut(n.URL, "decide?")
 	}
-	if g.runner.leading.Load() && PhoneCanOpen(n.URL) {
+	if (g.runner.leading.Load() || g.Joined.Joined()) && PhoneCanOpen(n.URL) {
 		n.Text += " " + n.URL
 	} else {
 		n.Text, n.URL = n.Text+" To decide, run `whogoes requests review` on the gate's machine.", ""

@@ -130,7 +130,7 @@ func (g *Gate) hold(id string, payload []byte, files []channel.File) (string, er
 
 // held returns a request's payload, if this gate holds the very one that was approved.
 func (g *Gate) held(r hub.Request) ([]byte, error) {
-	if filepath.IsLocal(r.PayloadRef) {
+	if isRefOf(r) {
 		if payload, err := os.ReadFile(g.outbox(r.PayloadRef, payloadFile)); err == nil {
 			if hash, err := g.payloadHash(r.Agent, r.Kind, r.Channel, payload); err != nil || hash == r.Hash {
 				return payload, err
@@ -138,6 +138,12 @@ func (g *Gate) held(r hub.Request) ([]byte, error) {
 		}
 	}
 	return nil, errNotHeld
+}
+
+// isRefOf reports whether a request names a folder that was made for it, and not another request's.
+func isRefOf(r hub.Request) bool {
+	suffix, ok := strings.CutPrefix(r.PayloadRef, r.ID+".")
+	return ok && hub.IsName(r.ID) && hub.IsName(suffix)
 }
 
 var errNotHeld = fault.Refused.Errorf("the gate no longer holds what was approved, so nothing was done; ask again")

@@ -111,14 +111,14 @@ func (c *call) file(ctx context.Context, p proposal) (hub.Request, error) {
 		return hub.Request{}, err
 	}
 	if p.card.Standing == hub.StandingRule {
-		return c.Hub.File(ctx, f)
+		return c.submit(ctx, f)
 	}
 	if f.PayloadRef, err = c.hold(f.ID, payload, p.files); err != nil {
 		return hub.Request{}, err
 	}
-	r, err := c.Hub.File(ctx, f)
+	r, err := c.submit(ctx, f)
 	// If the hub's answer was lost the request may exist, so the sweep decides.
-	if r.PayloadRef != f.PayloadRef && fault.KindOf(err) != fault.Unavailable {
+	if r.PayloadRef != f.PayloadRef && fault.KindOf(err) != fault.Unavailable && fault.KindOf(err) != fault.Uncertain {
 		c.erase(f.PayloadRef)
 	}
 	return r, err

@@ -90,7 +90,7 @@ func (g *Gate) pause(ctx context.Context, seen int64, most time.Duration) int64 
 func (g *Gate) Await(ctx context.Context, id string) (hub.Request, error) {
 	for version := int64(0); ; version = g.pause(ctx, version, lockRetry) {
 		g.Settle(ctx)
-		r, err := g.Hub.Request(ctx, id)
+		r, err := persist(ctx, g, func() (hub.Request, error) { return g.Hub.Request(ctx, id) })
 		if err != nil && ctx.Err() == nil {
 			return r, fault.Uncertain.Errorf("request %s was made, but its outcome cannot be read (%w); do not repeat it, and check `whogoes requests show %[1]s`", id, err)
 		}
@@ -123,9 +123,7 @@ func (g *Gate) tend(ctx context.Context) {
 		case hub.Approved:
 			g.alone(r.ID, func() { g.run(lasting, r) })
 		case hub.Running:
-			g.alone(r.ID, func() {
-				g.finish(lasting, r, nil, fault.Uncertain.Errorf("whogoes stopped while this was running, so it may or may not have happened; check before asking again"))
-			})
+			g.alone(r.ID, func() { g.conclude(lasting, r) })
 		}
 	}
 	if len(pending) > 0 {
@@ -151,14 +149,22 @@ func (g *Gate) run(ctx context.Context, r hub.Request) {
 		return
 	}
 	// From here on a crash leaves it running, and so unknown: never run twice.
-	if r, err = g.Hub.Claim(ctx, r.ID, r.Hash); err != nil {
+	claimed, err := g.claim(ctx, r)
+	if err != nil {
 		if fault.KindOf(err) != fault.Conflict {
 			g.Log.Error("cannot start a request", "error", err)
 		}
 		return
 	}
-	result, err := g.execute(ctx, r, payload)
-	g.finish(ctx, r, result, err)
+	switch first, err := g.begin(r); {
+	case err != nil:
+		g.finish(ctx, r, nil, err)
+	case first:
+		result, err := g.execute(ctx, claimed, payload)
+		g.finish(ctx, r, result, err)
+	default:
+		g.conclude(ctx, r)
+	}
 }
 
 // execute runs a payload as its agent, under the policy as it stands now.
@@ -180,7 +186,7 @@ func (g *Gate) execute(ctx context.Context, r hub.Request, payload []byte) (_ an
 	if strings.HasPrefix(r.Kind, capabilityKind) {
 		return c.runCapability(ctx, r, payload)
 	}
-	v, err := c.on(ctx, r.Channel)
+	v, err := persist(ctx, g, func() (*view, error) { return c.on(ctx, r.Channel) })
 	if err != nil {
 		return nil, err
 	}
@@ -205,8 +211,7 @@ func runTyped[Payload, Result any](ctx context.Context, r hub.Request, raw []byt
 	return run(ctx, r, payload)
 }
 
-// finish records an outcome. If it cannot, the request stays running, and the
-// next round marks it unknown.
+// finish ends a request with what came of it.
 func (g *Gate) finish(ctx context.Context, r hub.Request, result any, err error) {
 	var outcome hub.Outcome
 	if err == nil {
@@ -217,11 +222,7 @@ func (g *Gate) finish(ctx context.Context, r hub.Request, result any, err error)
 	if err != nil {
 		outcome = hub.Outcome{Error: err.Error(), ErrorKind: fault.KindOf(err)}
 	}
-	if err := g.Hub.Finish(ctx, r.ID, outcome); err == nil {
-		g.erase(r.PayloadRef)
-	} else if fault.KindOf(err) != fault.Conflict {
-		g.Log.Error("cannot record a request's outcome", "request", r.ID, "error", err)
-	}
+	g.report(ctx, r, outcome)
 }
 
 func (g *Gate) logFailure(what string, err error) {

@@ -31,6 +31,16 @@ type Card struct {
 	Draft
 }
 
+// agentLabel returns the agent's name for a party, if it will do for a label.
+func (c Card) agentLabel(subject address.Address) string {
+	for _, party := range c.Parties {
+		if label, err := CleanLabel(party.AgentLabel); err == nil && party.Address.Is(subject) {
+			return label
+		}
+	}
+	return ""
+}
+
 // Draft is the part of a card that is erased when its request ends.
 type Draft struct {
 	Facts []Fact `json:"facts,omitempty"`

@@ -124,6 +124,12 @@ func (t *txn) approve(ctx context.Context, by Owner, r *Request, d Decision) err
 		}
 		return t.settleSenders(ctx, by)
 	}
+	if r.Kind == KindQuestion {
+		if d.standing() {
+			return fault.Invalid.Errorf("this request can only be approved once")
+		}
+		return t.move(ctx, r, Done, by.actor())
+	}
 	var paused bool
 	if err := t.tx.QueryRowContext(ctx, `SELECT paused FROM accounts WHERE id = $1`, t.id).Scan(&paused); err != nil {
 		return err
@@ -200,6 +206,9 @@ func (t *txn) ruleOnSenders(ctx context.Context, by Owner, r Request, d Decision
 				if d.For == 0 && !d.Always {
 					rule.Expires = old.Expires
 				}
+			}
+			if set.Match(subject).Subject != subject {
+				rule.AgentLabel = r.Card.agentLabel(subject)
 			}
 			if err := rule.Validate(); err != nil {
 				return nil, err

@@ -60,6 +60,9 @@ type Request struct {
 	Outcome
 }
 
+// KindQuestion is a request that runs nothing: approving it is all that happens.
+const KindQuestion = "question"
+
 // Who approves a request when the owner is not asked.
 const (
 	ByRule  = "rule"

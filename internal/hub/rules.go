@@ -109,7 +109,7 @@ func (t *txn) ruleSet(ctx context.Context, channel string) (policy.Set, error) {
 }
 
 func (t *txn) setRule(ctx context.Context, by Owner, r policy.Rule, request string) (policy.Rule, error) {
-	label, err := cleanLabel(r.Label)
+	label, err := CleanLabel(r.Label)
 	if err != nil {
 		return r, err
 	}
@@ -187,7 +187,7 @@ func (a *Account) Rename(ctx context.Context, by Owner, channel string, subject 
 }
 
 func (a *Account) relabel(ctx context.Context, actor, channel string, subject address.Address, label, assignment string) (r policy.Rule, err error) {
-	if label, err = cleanLabel(label); err != nil {
+	if label, err = CleanLabel(label); err != nil {
 		return r, err
 	}
 	subject = subject.Public()
@@ -254,7 +254,8 @@ func noRule(channel string, subject address.Address) error {
 	return fault.NotFound.Errorf("%s has no rule of its own on %s; `whogoes rules` lists them", subject, channel)
 }
 
-func cleanLabel(label string) (string, error) {
+// CleanLabel makes a label one plain line, or refuses it.
+func CleanLabel(label string) (string, error) {
 	label = strings.Join(strings.Fields(strings.Map(func(r rune) rune {
 		if unicode.Is(unicode.Bidi_Control, r) {
 			return -1

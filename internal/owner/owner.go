@@ -25,7 +25,8 @@ type Console struct {
 	Gate    *gate.Gate
 	Secrets *secret.Store
 	// OwnHub is nil on a gate that has joined a hub elsewhere.
-	OwnHub *hub.Hub
+	OwnHub     *hub.Hub
+	Membership Membership
 
 	// CheckChannel refuses settings that a channel cannot work with.
 	CheckChannel func(*config.Config, config.Channel) error

@@ -15,6 +15,8 @@ type Pairing struct {
 	ExpiresAt time.Time `json:"expires_at"`
 	// PhoneCanOpen is false if the link means something only on this machine.
 	PhoneCanOpen bool `json:"phone_can_open"`
+	// OnHub means that it leads to a hub on a server, whether or not the gate runs.
+	OnHub bool `json:"on_hub,omitempty"`
 }
 
 // Pair makes a pairing link, for the password.
@@ -24,5 +26,5 @@ func (c *Console) Pair(ctx context.Context, by hub.Owner, _ struct{}) (Pairing, 
 	if err != nil {
 		return Pairing{}, err
 	}
-	return Pairing{true, link, expires, gate.PhoneCanOpen(link)}, nil
+	return Pairing{true, link, expires, gate.PhoneCanOpen(link), c.Gate.Joined.Joined()}, nil
 }

@@ -22,6 +22,14 @@ type Serving struct {
 	URL    string `json:"url"`
 }
 
+// Own is where the gate itself is reached, which on a joined gate is not where the pages are.
+func (s Serving) Own(joined *Joined) string {
+	if joined != nil {
+		return s.Direct
+	}
+	return s.URL
+}
+
 type servingKey struct{}
 
 // WithServing marks the calls that a server takes.
@@ -41,6 +49,8 @@ type Overview struct {
 	Serving     *Serving        `json:"serving"`
 	Channels    []ChannelSource `json:"channels"`
 	ContactsDir string          `json:"contacts_dir,omitempty"`
+	// Hub is nil unless the gate has joined one.
+	Hub *Joined `json:"hub,omitempty"`
 	// Notices names the ways in which the owner hears of a request.
 	Notices    []string `json:"notices"`
 	NoticesOff bool     `json:"notices_off"`
@@ -76,6 +86,9 @@ func (c *Console) Overview(ctx context.Context, _ hub.Owner, _ struct{}) (Overvi
 	}
 	for _, spec := range cfg.Channels {
 		o.Channels = append(o.Channels, ChannelSource{spec.ID, spec.Type, spec.Open, spec.DB, spec.Osascript})
+	}
+	if o.Hub, err = c.Membership.Standing(ctx); err != nil {
+		return o, err
 	}
 	standing, err := c.Account.Policy(ctx, "", 0)
 	if err != nil {
