@@ -65,18 +65,26 @@ func (l *lab) database(schema string, messages int) (string, error) {
 	return path, os.Rename(partial, path)
 }
 
-// gate is a state folder in which the friend is allowed.
+// gate is a state folder.
 type gate struct{ program, home string }
 
-func (l *lab) newGate(db string) (g gate, err error) {
+func (l *lab) newEmptyGate() (g gate, err error) {
 	if g.program, err = l.build("./cmd/whogoes"); err != nil {
 		return g, err
 	}
 	if g.home, err = os.MkdirTemp(l.dir, "home"); err != nil {
 		return g, err
 	}
+	_, err = g.asOwner("init", "--yes", "--no-service", "--region", "US")
+	return g, err
+}
+
+// newGate puts a chat.db behind a gate, and allows the friend.
+func (l *lab) newGate(db string) (g gate, err error) {
+	if g, err = l.newEmptyGate(); err != nil {
+		return g, err
+	}
 	for _, args := range [][]string{
-		{"init", "--yes", "--no-service", "--region", "US"},
 		{"channels", "add", "imessage", "--type", "imessage", "--db", db},
 		{"allow", friend},
 	} {
@@ -90,7 +98,7 @@ func (l *lab) newGate(db string) (g gate, err error) {
 // command runs whogoes with a home of its own, so that it sees nothing of the user's.
 func (g gate) command(args ...string) *exec.Cmd {
 	cmd := exec.Command(g.program, args...)
-	cmd.Env = []string{"HOME=" + g.home, "WHOGOES_HOME=" + filepath.Join(g.home, ".whogoes")}
+	cmd.Env = []string{"HOME=" + g.home, "WHOGOES_HOME=" + filepath.Join(g.home, ".whogoes"), "WHOGOES_KEYRING=off"}
 	return cmd
 }
 

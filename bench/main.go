@@ -22,6 +22,12 @@ func register(name string, run func(*lab) error) { benchmarks[name] = run }
 
 func main() {
 	log.SetFlags(0)
+	if len(os.Args) > 3 && os.Args[1] == peakFlag {
+		if err := reportPeak(os.Args[2], os.Args[3:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
 	runs := flag.Int("runs", 40, "how often to run each quick command")
 	flag.Parse()
 	all, names := slices.Sorted(maps.Keys(benchmarks)), flag.Args()

@@ -36,15 +36,21 @@ func (l *lab) startService() (db string, s *server, err error) {
 	if err != nil {
 		return "", nil, err
 	}
+	s, err = g.serve()
+	return db, s, err
+}
+
+// serve starts the service, for an agent with a token.
+func (g gate) serve() (s *server, err error) {
 	var agent struct{ Token string }
 	out, err := g.asOwner("agents", "add", "bench")
 	if err = errors.Join(err, json.Unmarshal(out, &agent)); err != nil {
-		return "", nil, err
+		return nil, err
 	}
 	if s, err = startServer(g.command("serve", "--bind", "127.0.0.1", "--port", "0")); err == nil {
 		s.token = agent.Token
 	}
-	return db, s, err
+	return s, err
 }
 
 func startServer(cmd *exec.Cmd) (*server, error) {
