@@ -33,6 +33,8 @@ func (h *Hub) CreateAccount(ctx context.Context, id, password string) (recovery 
 	return h.Account(id).create(ctx, password, nil, nil)
 }
 
+var errAccountExists = fault.Conflict.Errorf("that account exists already; sign in to it, or recover it with its recovery code")
+
 func (a *Account) create(ctx context.Context, password string, email, hashedToken *string) (recovery string, err error) {
 	hash, err := a.hub.newPasswordHash(ctx, password)
 	if err != nil {
@@ -43,7 +45,7 @@ func (a *Account) create(ctx context.Context, password string, email, hashedToke
 		VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT DO NOTHING RETURNING id`,
 		a.id, email, hashedToken, hash, recoveryHash(recovery), rand.Text()+rand.Text(), millis(a.hub.Now())).Scan(new(string))
 	if errors.Is(err, sql.ErrNoRows) {
-		return "", fault.Conflict.Errorf("that account exists already; sign in to it, or recover it with its recovery code")
+		return "", errAccountExists
 	}
 	return recovery, unavailable(err)
 }
@@ -78,7 +80,7 @@ func (h *Hub) AccountByEmail(ctx context.Context, email string) (*Account, error
 	if err != nil {
 		return nil, err
 	}
-	a := &Account{hub: h, byEmail: true}
+	a := &Account{hub: h, email: email}
 	err = h.db.QueryRowContext(ctx, `SELECT coalesce((SELECT id FROM accounts WHERE email = $1), $2)`, email, "nobody "+tokenHash(email)).Scan(&a.id)
 	if err != nil {
 		return nil, unavailable(err)

@@ -22,8 +22,13 @@ func (d Device) BeginPasskey(ctx context.Context, by Owner, origin string) (json
 	if err != nil {
 		return nil, err
 	}
+	// At a hub of many accounts, signing in starts from the passkey, which must know whose it is.
+	resident := protocol.ResidentKeyRequirementRequired
+	if d.Account.id == Embedded {
+		resident = protocol.ResidentKeyRequirementPreferred
+	}
 	creation, session, err := k.party.BeginRegistration(k,
-		webauthn.WithResidentKeyRequirement(protocol.ResidentKeyRequirementPreferred),
+		webauthn.WithResidentKeyRequirement(resident),
 		webauthn.WithExclusions(webauthn.Credentials(k.credentials).CredentialDescriptors()))
 	if err != nil {
 		return nil, err
@@ -97,9 +102,13 @@ func (a *Account) Assert(ctx context.Context, via, origin, act string, response 
 	if err != nil {
 		return Owner{}, err
 	}
+	return a.verify(ctx, via, k, session, parsed)
+}
+
+func (a *Account) verify(ctx context.Context, via string, k *keyring, session webauthn.SessionData, parsed *protocol.ParsedCredentialAssertionData) (Owner, error) {
 	credential, err := k.party.ValidateLogin(k, session, parsed)
 	if err != nil {
-		return Owner{}, badPasskey("it is not one of yours for this site, or did not verify you")
+		return Owner{}, errForeignPasskey
 	}
 	if credential.Authenticator.CloneWarning {
 		return Owner{}, badPasskey("its counter went back, so it may have been copied")
@@ -133,11 +142,16 @@ func (a *Account) resume(ctx context.Context, purpose, challenge string) (sessio
 		return session, err
 	}
 	if t.account != a.id || t.purpose != purpose {
-		return session, badPasskey("its answer was for something else, is used up or came too late")
+		return session, errStaleAnswer
 	}
 	err = json.Unmarshal([]byte(t.body), &session)
 	return session, err
 }
+
+var (
+	errForeignPasskey = badPasskey("it is not one of yours for this site, or did not verify you")
+	errStaleAnswer    = badPasskey("its answer was for something else, is used up or came too late")
+)
 
 func badPasskey(why string) error {
 	return fault.Unauthorized.Errorf("the passkey was refused: %s; try again", why)

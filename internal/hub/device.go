@@ -22,11 +22,13 @@ const (
 
 // Device is a signed-in browser.
 type Device struct {
-	Account  *Account
-	ID, Name string
+	Account *Account `json:"-"`
+	ID      string   `json:"id"`
+	Name    string   `json:"name"`
 	// Method is how it signed in: password, passkey or pairing.
-	Method            string
-	CreatedAt, SeenAt time.Time
+	Method    string    `json:"method"`
+	CreatedAt time.Time `json:"created_at"`
+	SeenAt    time.Time `json:"seen_at"`
 
 	cookieHash string
 }

@@ -70,8 +70,8 @@ func (h *Hub) Close() error {
 type Account struct {
 	hub *Hub
 	id  string
-	// byEmail means that whoever holds this handle must not learn whether the account exists.
-	byEmail bool
+	// email is set by AccountByEmail, whose caller must not learn whether the account exists.
+	email string
 	// gate, if set, is the joined gate that this handle acts through.
 	gate Gate
 }

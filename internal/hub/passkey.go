@@ -16,8 +16,11 @@ import (
 
 // Passkey is a key that the owner's device keeps for one site.
 type Passkey struct {
-	ID, Site, Name    string
-	CreatedAt, UsedAt time.Time
+	ID        string    `json:"id"`
+	Site      string    `json:"site"`
+	Name      string    `json:"name"`
+	CreatedAt time.Time `json:"created_at"`
+	UsedAt    time.Time `json:"used_at,omitzero"`
 
 	credential webauthn.Credential
 }
@@ -76,7 +79,7 @@ func (k *keyring) WebAuthnName() string                       { return k.name }
 func (k *keyring) WebAuthnDisplayName() string                { return "whogoes " + k.name }
 func (k *keyring) WebAuthnCredentials() []webauthn.Credential { return k.credentials }
 
-func (a *Account) keyring(ctx context.Context, origin string) (*keyring, error) {
+func relyingParty(origin string) (*webauthn.WebAuthn, error) {
 	site := PasskeySite(origin)
 	if site == "" {
 		return nil, fault.Unsupported.Errorf("passkeys need an HTTPS name or localhost, and this is %s; `tailscale serve` gives the pages one", origin)
@@ -86,15 +89,23 @@ func (a *Account) keyring(ctx context.Context, origin string) (*keyring, error) 
 	if err != nil {
 		return nil, fault.Unsupported.Errorf("passkeys cannot be used at %s: %w", origin, err)
 	}
-	var key string
-	if err := a.hub.db.QueryRowContext(ctx, `SELECT link_key FROM accounts WHERE id = $1`, a.id).Scan(&key); err != nil {
+	return party, nil
+}
+
+func (a *Account) keyring(ctx context.Context, origin string) (*keyring, error) {
+	party, err := relyingParty(origin)
+	if err != nil {
+		return nil, err
+	}
+	var key, name string
+	if err := a.hub.db.QueryRowContext(ctx, `SELECT link_key, coalesce(email, id) FROM accounts WHERE id = $1`, a.id).Scan(&key, &name); err != nil {
 		return nil, unavailable(err)
 	}
 	// Two gates on localhost share a site, and a passkey with the same handle would replace the other's.
-	k := &keyring{party: party, handle: []byte(tokenHash("passkey user " + key)), name: a.id}
+	k := &keyring{party: party, handle: []byte(tokenHash("passkey user " + key)), name: name}
 	all, err := a.Passkeys(ctx)
 	for _, p := range all {
-		if p.Site == site {
+		if p.Site == PasskeySite(origin) {
 			k.credentials = append(k.credentials, p.credential)
 		}
 	}

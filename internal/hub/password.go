@@ -37,7 +37,7 @@ func (a *Account) Authenticate(ctx context.Context, door, password string) (Owne
 // secret reads a stored hash. That of AccountByEmail's stand-in is empty, which nothing matches.
 func (a *Account) secret(ctx context.Context, column string) (hash string, err error) {
 	err = a.hub.db.QueryRowContext(ctx, `SELECT `+column+` FROM accounts WHERE id = $1`, a.id).Scan(&hash)
-	if a.byEmail && errors.Is(err, sql.ErrNoRows) {
+	if a.email != "" && errors.Is(err, sql.ErrNoRows) {
 		return "", nil
 	}
 	return hash, err

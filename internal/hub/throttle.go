@@ -43,7 +43,7 @@ func (a *Account) guess(ctx context.Context, door, what string, check func() (bo
 			return unavailable(err)
 		}
 	}
-	if a.byEmail {
+	if a.email != "" {
 		what = "email or " + what
 	}
 	return fault.Unauthorized.Errorf("wrong %s", what)
@@ -60,7 +60,7 @@ func (h *Hub) mayGuess(ctx context.Context, name string) (failures int64, _ erro
 		delay := min(firstDelay<<min(failures-freeGuesses, 10), longestDelay)
 		// A wait much longer than the delay means that the clock was set back. Replicas' clocks differ a little.
 		if wait := fromMillis(last).Add(delay).Sub(h.Now()); wait > 0 && wait <= delay+time.Minute {
-			return 0, fault.Throttled.Errorf("too many wrong tries; wait %s and try again", (wait + time.Second - 1).Truncate(time.Second))
+			return 0, fault.Throttled.Errorf("too many wrong tries; wait %s and try again", wholeSeconds(wait))
 		}
 	}
 	return failures, nil
@@ -83,3 +83,19 @@ func (a *Account) countGuess(ctx context.Context, name string, seen int64, e Ent
 	})
 	return counted, err
 }
+
+// Try counts one try of something, and refuses more than most in a window.
+func (h *Hub) Try(ctx context.Context, name string, most int, window time.Duration) error {
+	var tries int
+	var ends int64
+	now := h.Now()
+	if err := h.db.QueryRowContext(ctx, `INSERT INTO tries (name, tries, ends_at) VALUES ($1, 1, $3) ON CONFLICT (name) DO UPDATE SET
+			tries = CASE WHEN tries.ends_at <= $2 THEN 1 ELSE tries.tries + 1 END,
+			ends_at = CASE WHEN tries.ends_at <= $2 THEN $3 ELSE tries.ends_at END
+		RETURNING tries, ends_at`, name, millis(now), millis(now.Add(window))).Scan(&tries, &ends); err != nil || tries <= most {
+		return unavailable(err)
+	}
+	return fault.Throttled.Errorf("too many tries from this address; wait %s and try again", wholeSeconds(fromMillis(ends).Sub(now)))
+}
+
+func wholeSeconds(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }

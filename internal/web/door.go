@@ -65,11 +65,15 @@ func (v *visit) doorPage() error {
 		return err
 	}
 	door := struct {
-		Cards    []card
-		Channels []channelView
-		Latest   int64
-		NoMe     bool
-	}{Channels: channels(cfg, rules)[:len(cfg.Channels)], NoMe: len(cfg.Me) == 0}
+		Cards        []card
+		Channels     []channelView
+		Latest       int64
+		NoMe, Hosted bool
+		Gates        []gateView
+	}{Channels: channels(cfg, rules)[:len(cfg.Channels)], NoMe: len(cfg.Me) == 0, Hosted: v.hosted()}
+	if door.Gates, err = v.gates(); err != nil {
+		return err
+	}
 	now := v.clock()
 	for _, r := range pending {
 		door.Cards, door.Latest = append(door.Cards, card{r, now}), r.CreatedAt.UnixMilli()

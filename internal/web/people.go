@@ -38,7 +38,7 @@ type peopleView struct {
 }
 
 func (v *visit) peoplePage() error {
-	cfg, err := v.Local.settings()
+	cfg, err := v.settings()
 	if err != nil {
 		return err
 	}

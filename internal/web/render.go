@@ -20,7 +20,7 @@ var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("").Funcs(template.FuncMap{
 		"asset": assetURL, "visible": hub.Visible, "count": count, "name": nameOf, "initials": initials, "tint": tint,
 		"isGroup": isGroup, "sentence": sentence, "rights": rightsOf, "join": strings.Join,
-		"trimPrefix": strings.TrimPrefix,
+		"trimPrefix": strings.TrimPrefix, "channel": nameOfChannel,
 	}).ParseFS(files, "templates/*.html"))
 })
 

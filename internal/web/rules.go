@@ -13,7 +13,7 @@ import (
 
 // subjects reads a form's channel and subjects, and returns that channel's rules.
 func (v *visit) subjects() (channel string, subjects []address.Address, set policy.Set, err error) {
-	cfg, err := v.Local.settings()
+	cfg, err := v.settings()
 	if err != nil {
 		return "", nil, set, err
 	}

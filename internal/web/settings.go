@@ -16,6 +16,9 @@ func (v *visit) settingsPage() (err error) {
 		Devices    []hub.Device
 		Passkeys   []hub.Passkey
 		Agents     []owner.Agent
+		// Email is empty on an embedded hub.
+		Email string
+		Gates []gateView
 	}{clock: v.clock(), This: v.device.ID, Site: hub.PasskeySite(v.origin)}
 	if view.Paused, err = v.paused(); err != nil {
 		return err
@@ -27,6 +30,12 @@ func (v *visit) settingsPage() (err error) {
 		return err
 	}
 	if view.Agents, err = v.Local.agents(v.ctx, v.owner()); err != nil {
+		return err
+	}
+	if view.Email, err = v.account().Email(v.ctx); err != nil {
+		return err
+	}
+	if view.Gates, err = v.gates(); err != nil {
 		return err
 	}
 	return v.page(http.StatusOK, "settings", "Settings", view)

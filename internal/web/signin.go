@@ -27,23 +27,32 @@ func (v *visit) cookie(value string) *http.Cookie {
 
 // signInPage stands in for the page that was asked for, at its own URL, so that
 // coming back to it takes no redirect.
-func (v *visit) signInPage() error {
-	hasPasskey, err := v.Account.HasPasskey(v.ctx, v.origin)
-	if err != nil {
-		return err
+func (v *visit) signInPage() (err error) {
+	view := porch{HasPasskey: hub.PasskeySite(v.origin) != "", Deciding: v.r.URL.Path == "/decide", Hosted: v.hosted(), Open: v.SignUp == Open}
+	if !view.Hosted {
+		if view.HasPasskey, err = v.Account.HasPasskey(v.ctx, v.origin); err != nil {
+			return err
+		}
 	}
-	return v.page(http.StatusOK, "sign-in", "Sign in", struct{ HasPasskey, Deciding bool }{hasPasskey, v.r.URL.Path == "/decide"})
+	return v.page(http.StatusOK, "sign-in", "Sign in", view)
 }
 
 func (v *visit) signInByPassword() error {
-	by, err := v.Account.Authenticate(v.ctx, signedOutDoor, v.form.Get("password"))
+	account, err := v.claimed()
 	if err != nil {
 		return err
 	}
-	return v.admit(v.Account, by, "password", Reply{})
+	by, err := account.Authenticate(v.ctx, signedOutDoor, v.form.Get("password"))
+	if err != nil {
+		return err
+	}
+	return v.admit(account, by, "password", Reply{})
 }
 
 func (v *visit) signInByPasskey() error {
+	if v.hosted() {
+		return v.signInByAnyPasskey()
+	}
 	by, err := v.byPasskey(v.Account, signedOutDoor, "sign in")
 	if err != nil {
 		return err
@@ -76,14 +85,20 @@ func (v *visit) pair() error {
 	return v.handOver(secrets, Reply{Go: "/", Notice: "Paired. This browser can now decide with one tap."})
 }
 
-func (v *visit) recoverPage() error { return v.page(http.StatusOK, "recover", "Recover", nil) }
+func (v *visit) recoverPage() error {
+	return v.page(http.StatusOK, "recover", "Recover", porch{Hosted: v.hosted()})
+}
 
 func (v *visit) recover() error {
 	password, err := v.newPassword()
 	if err != nil {
 		return err
 	}
-	next, err := v.Account.Recover(v.ctx, signedOutDoor, v.form.Get("code"), password)
+	account, err := v.claimed()
+	if err != nil {
+		return err
+	}
+	next, err := account.Recover(v.ctx, signedOutDoor, v.form.Get("code"), password)
 	if err != nil {
 		return err
 	}

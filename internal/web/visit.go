@@ -69,6 +69,11 @@ func (v *visit) serve(to route) (err error) {
 	if err := v.readForm(limit); err != nil {
 		return err
 	}
+	if to.public && v.posted() && v.hosted() {
+		if err := v.Hub.Try(v.ctx, v.r.RemoteAddr, triesPerAddress, triesWindow); err != nil {
+			return err
+		}
+	}
 	return to.serve(v)
 }
 

@@ -12,8 +12,10 @@ package web
 import (
 	"fmt"
 	"log/slog"
+	"maps"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +26,11 @@ import (
 // Pages serves the owner's pages.
 type Pages struct {
 	Hub *hub.Hub
-	// Account is the one that a password or a passkey signs in to.
+	// Account is the one that a password or a passkey signs in to. With none, these
+	// are the pages of a hub of many accounts, which sign in by email, and a
+	// request's RemoteAddr must name its client, with no port.
 	Account *hub.Account
+	SignUp  SignUp
 	Local   Local
 	// URLs lists where the pages are, the usual place first. Any other Host is refused.
 	URLs func() []string
@@ -94,12 +99,38 @@ var routes = sync.OnceValue(func() map[string]route {
 	}
 })
 
+// hostedRoutes are those of a hub of many accounts.
+var hostedRoutes = sync.OnceValue(func() map[string]route {
+	all := map[string]route{
+		"GET /sign-up":  {(*visit).signUpPage, true},
+		"POST /sign-up": {(*visit).signUp, true},
+
+		"POST /settings/token":        {serve: (*visit).rotateToken},
+		"POST /settings/export":       {serve: (*visit).export},
+		"POST /settings/delete":       {serve: (*visit).deleteAccount},
+		"POST /settings/confirm-gate": {serve: (*visit).confirmGate},
+		"POST /settings/remove-gate":  {serve: (*visit).removeGate},
+	}
+	maps.Copy(all, routes())
+	return all
+})
+
+func (p *Pages) routes() map[string]route {
+	if p.hosted() {
+		return hostedRoutes()
+	}
+	return routes()
+}
+
+// Routes lists all that the pages serve, as "METHOD /path".
+func (p *Pages) Routes() []string { return slices.Sorted(maps.Keys(p.routes())) }
+
 func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	method := r.Method
 	if method == http.MethodHead {
 		method = http.MethodGet
 	}
-	found, known := routes()[method+" "+r.URL.Path]
+	found, known := p.routes()[method+" "+r.URL.Path]
 	if !known && !acceptsHTML(r) {
 		p.NotAPage.ServeHTTP(w, r)
 		return
@@ -114,7 +145,11 @@ func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	urls := p.URLs()
 	origin := originOf(r.Host, urls)
-	if origin == "" {
+	if origin == "" && p.hosted() {
+		http.Error(w, fmt.Sprintf("This hub's pages are at %s, not under the name %.100q.\n"+
+			"If you run it, start it with the right --url, and have your proxy pass the Host header on.", urls[0], r.Host), http.StatusMisdirectedRequest)
+		return
+	} else if origin == "" {
 		http.Error(w, fmt.Sprintf("whogoes does not serve its pages under the name %.100q.\n"+
 			"Open the address that `whogoes status` shows. If this name is yours, as behind `tailscale serve`,\n"+
 			"give it to the gate: whogoes serve --url https://THIS-NAME", r.Host), http.StatusMisdirectedRequest)

@@ -20,6 +20,11 @@ async function call(url, body) {
 
 async function ask(url, body) {
   const response = await call(url, body);
+  const download = response.headers.get("Content-Disposition")?.match(/filename="(.+)"/)?.[1];
+  if (download) {
+    Object.assign(document.createElement("a"), { href: URL.createObjectURL(await response.blob()), download }).click();
+    return { notice: `Saved as ${download}.` };
+  }
   return response.json().catch(() => ({ error: unreachable }));
 }
 
