@@ -84,12 +84,12 @@ func CheckServe(where config.Serve) error {
 	if _, err := Bind(where.Bind); err != nil {
 		return err
 	}
-	_, err := tlsConfig(where)
+	_, err := TLSConfig(where)
 	return err
 }
 
-// tlsConfig returns nil for plain HTTP.
-func tlsConfig(where config.Serve) (*tls.Config, error) {
+// TLSConfig loads the certificate that the settings name, and returns nil for plain HTTP.
+func TLSConfig(where config.Serve) (*tls.Config, error) {
 	if where.TLSCert == "" && where.TLSKey == "" {
 		return nil, nil
 	}
@@ -105,7 +105,7 @@ func tlsConfig(where config.Serve) (*tls.Config, error) {
 }
 
 func listenTCP(bind netip.Addr, where config.Serve) (listeners []net.Listener, _ error) {
-	secure, err := tlsConfig(where)
+	secure, err := TLSConfig(where)
 	if err != nil {
 		return nil, err
 	}
