@@ -68,20 +68,20 @@ func (l *lab) database(schema string, messages int) (string, error) {
 // gate is a state folder.
 type gate struct{ program, home string }
 
-func (l *lab) newEmptyGate() (g gate, err error) {
+func (l *lab) newEmptyGate(initFlags ...string) (g gate, err error) {
 	if g.program, err = l.build("./cmd/whogoes"); err != nil {
 		return g, err
 	}
 	if g.home, err = os.MkdirTemp(l.dir, "home"); err != nil {
 		return g, err
 	}
-	_, err = g.asOwner("init", "--yes", "--no-service", "--region", "US")
+	_, err = g.asOwner(append([]string{"init", "--yes", "--no-service", "--region", "US"}, initFlags...)...)
 	return g, err
 }
 
 // newGate puts a chat.db behind a gate, and allows the friend.
-func (l *lab) newGate(db string) (g gate, err error) {
-	if g, err = l.newEmptyGate(); err != nil {
+func (l *lab) newGate(db string, initFlags ...string) (g gate, err error) {
+	if g, err = l.newEmptyGate(initFlags...); err != nil {
 		return g, err
 	}
 	for _, args := range [][]string{

@@ -90,6 +90,8 @@ func (s *server) residentMB() (float64, error) {
 type exchange struct {
 	path, body, want string
 	times            int
+	// token, if set, stands in for the server's, and gate is a gate's key.
+	token, gate string
 }
 
 // load makes so many calls over all the connections, taking the exchanges in turn.
@@ -117,6 +119,10 @@ func (s *server) call(e exchange) error {
 		return err
 	}
 	request.Header = http.Header{"Authorization": {"Bearer " + s.token}, "Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+	if e.token != "" {
+		request.Header.Set("X-Api-Key", e.token)
+		request.Header.Set("Whogoes-Gate", e.gate)
+	}
 	response, err := s.client.Do(request)
 	if err != nil {
 		return err

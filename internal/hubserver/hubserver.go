@@ -99,7 +99,7 @@ func Serve(ctx context.Context, h *hub.Hub, s Settings, log *slog.Logger, ready 
 	failed := make(chan error, 1)
 	running.Go(func() { failed <- server.Serve(listener) })
 	running.Go(func() { sweep(ctx, h, log) })
-	log.Info("the hub is serving", "url", public, "listening", listener.Addr().String(), "sign_up", s.SignUp, "version", version.String())
+	log.Info("the hub is serving", "url", public, "reachable_on", direct, "bind", s.Bind, "sign_up", s.SignUp, "version", version.String())
 	ready(direct)
 	select {
 	case err := <-failed:

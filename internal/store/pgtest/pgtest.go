@@ -84,6 +84,10 @@ func (c *Cluster) create() error {
 	if out, err := initdb.CombinedOutput(); err != nil {
 		return fmt.Errorf("initdb: %w\n%s", err, out)
 	}
+	// Without fsync it still survives its own crash, though not the machine's. ALTER SYSTEM can put it back.
+	if err := os.WriteFile(filepath.Join(c.dir, "data", "postgresql.auto.conf"), []byte("fsync = off\n"), 0o600); err != nil {
+		return err
+	}
 	free, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		return err
@@ -105,8 +109,7 @@ func (c *Cluster) Start() error {
 		return err
 	}
 	defer log.Close()
-	// Without fsync it still survives its own crash, though not the machine's.
-	server := c.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(c.port), "-k", "", "-c", "fsync=off", "-c", "max_connections=300")
+	server := c.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(c.port), "-k", "", "-c", "max_connections=300")
 	server.Stdout, server.Stderr = log, log
 	if err := unprivileged(server); err != nil {
 		return err
