@@ -102,7 +102,7 @@ func (c *Console) subjects(ctx context.Context, channelID string, typed []string
 		}
 		var known bool
 		if subjects[i], known = c.Gate.Spelling(ctx, cfg, spec.ID, subject); !known {
-			warnings = append(warnings, fmt.Sprintf("This rule is for an SMS sender called %s, and none wrote lately. It does not cover a person of that name: give their address, which `whogoes resolve %[1]s` can find.", subject))
+			warnings = append(warnings, fmt.Sprintf("This rule is only for an SMS sender called %s, and none wrote lately. For a person give their address, which `whogoes resolve %[1]s` can find, and for a domain *@DOMAIN.", subject))
 		}
 	}
 	return spec.ID, subjects, warnings, err
