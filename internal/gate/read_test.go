@@ -189,3 +189,25 @@ func TestSpan(t *testing.T) {
 		}
 	}
 }
+
+func TestSearchCrossesLongStretchesWithoutAHit(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.Allow(imessage, friend, policy.Plain)
+	var want []string
+	start := ago(1000 * time.Hour)
+	g.Messages.Batch(func() {
+		for i := range 600 {
+			// Fifties share an instant, so that a stretch can end within one.
+			m := sim.Message{From: friend, Text: "hay", At: start.Add(time.Duration(i/50) * time.Hour)}
+			if i%7 == 0 && (i < 150 || i > 400) {
+				m.Text = fmt.Sprint("needle ", i)
+				want = slices.Insert(want, 0, m.Text)
+			}
+			g.Messages.Add(m)
+		}
+	})
+	if got := texts(ok(g.Gate.Search(t.Context(), local, gate.SearchQuery{Words: "needle"}))(t).Messages); !slices.Equal(got, want) {
+		t.Errorf("found %q, want %q", got, want)
+	}
+}

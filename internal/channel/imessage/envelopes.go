@@ -116,6 +116,9 @@ type cursor struct {
 	before position
 	page   int // 0 once there is no more
 	rows   []*row
+	// sweeps means that the query runs oldest first, and that a page counts the
+	// rows that it looks at, not those that it finds.
+	sweeps bool
 }
 
 type cursors []*cursor
@@ -136,15 +139,19 @@ func (db *database) cursors(ctx context.Context, q channel.Query, words string, 
 	if q.Chat != "" {
 		filter += " AND c.ROWID = ?"
 	}
+	sweeps, order := words != "" && q.Chat == "", " DESC"
+	if sweeps {
+		order = ""
+	}
 	// There is no LIMIT, because SQLite would compile the statement again for each value.
-	query := db.selectRows(from, date+" BETWEEN ?1 AND ?2 AND ("+date+" < ?2 OR "+id+" < ?3) AND "+filter+" ORDER BY "+date+" DESC, "+id+" DESC")
+	query := db.selectRows(from, date+" BETWEEN ?1 AND ?2 AND ("+date+" < ?2 OR "+id+" < ?3) AND "+filter+" ORDER BY "+date+order+", "+id+order)
 	if q.Chat == "" {
-		return cursors{{query, args, since, before, page, nil}}, nil
+		return cursors{{query, args, since, before, page, nil, sweeps}}, nil
 	}
 	ids, err := db.chatRows(ctx, q.Chat)
 	var all cursors
 	for _, chat := range ids {
-		all = append(all, &cursor{query, append(slices.Clone(args), chat), since, before, page, nil})
+		all = append(all, &cursor{query, append(slices.Clone(args), chat), since, before, page, nil, false})
 	}
 	return all, err
 }
@@ -169,6 +176,9 @@ func (all cursors) next(ctx context.Context, db *database) (*row, error) {
 }
 
 func (c *cursor) fill(ctx context.Context, db *database) (err error) {
+	if c.sweeps {
+		return c.sweep(ctx, db)
+	}
 	if len(c.rows) > 0 || c.page == 0 {
 		return nil
 	}

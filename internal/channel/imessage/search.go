@@ -5,6 +5,7 @@ import (
 	"context"
 	"database/sql/driver"
 	"encoding/binary"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -30,6 +31,8 @@ const mayMatch = `(has_words(?4, m.attributedBody, m.text, m.subject) OR +m.cach
 
 const (
 	firstHits = 32
+	// longestSweep bounds how many hits are held at once.
+	longestSweep = 8192
 	// searchMargin is how far in time a row can be from its message's head.
 	searchMargin = maxPreviews*namedPreviewGap + mirrorGap + time.Second
 )
@@ -64,6 +67,27 @@ func (db *database) search(ctx context.Context, hits cursors, visit func(*row) b
 			waiting = slices.Insert(waiting, i, head)
 		}
 	}
+}
+
+// sweep goes back through history in growing stretches, until one has a hit. It
+// reads each stretch forwards, since SQLite finds the next row far sooner than the one before.
+func (c *cursor) sweep(ctx context.Context, db *database) error {
+	for len(c.rows) == 0 && c.page > 0 {
+		start, err := db.number(ctx, `SELECT CAST(ifnull((SELECT date FROM message WHERE date >= ?1 AND date < ?2 ORDER BY date DESC LIMIT 1 OFFSET ?3 + 0), ?1) AS INTEGER)`,
+			c.since, c.before.date, c.page)
+		if err == nil {
+			c.rows, err = db.rows(ctx, 0, c.query, append([]any{start, c.before.date, c.before.id}, c.args...)...)
+		}
+		if err != nil {
+			return err
+		}
+		slices.Reverse(c.rows)
+		c.before, c.page = position{start, math.MinInt64}, min(2*c.page, longestSweep)
+		if start <= c.since {
+			c.page = 0
+		}
+	}
+	return nil
 }
 
 // registerSearch adds has_words and has_a_word. Their arguments are the words,
