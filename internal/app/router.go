@@ -3,6 +3,7 @@ package app
 import (
 	"context"
 
+	"github.com/whogoes/whogoes/internal/bytext"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/router"
 )
@@ -13,5 +14,6 @@ func (a *App) addRouter() {
 		// The router has seen the owner's own iMessage, in their own chat.
 		return a.API.Console.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
 	}}
+	a.Router.Intercept = (&bytext.Answerer{Gate: a.Gate, Decide: a.Account.Decide, Tell: a.Router.Tell}).Take
 	a.Gate.Responders = a.Router.Names
 }

@@ -126,9 +126,9 @@ func (p *page) card(r hub.Request) {
 	}
 	p.line("Agent %s%s asks%s: %s", r.Agent, prefixed(" of gate ", r.Gate), prefixed(" on ", r.Channel), strings.Join(strings.Fields(r.Card.Title), " "))
 	for _, party := range r.Card.Parties {
-		p.row("", party.Role, describeParty(party))
+		p.row("", party.Role, party.Describe())
 		for _, member := range party.Members {
-			p.row("", "", "member "+describeParty(member))
+			p.row("", "", "member "+member.Describe())
 		}
 	}
 	for _, fact := range r.Card.Facts {
@@ -143,20 +143,6 @@ func (p *page) card(r hub.Request) {
 	for _, warning := range r.Card.Warnings {
 		p.row("Warning: " + warning)
 	}
-}
-
-func describeParty(party hub.Party) string {
-	text := string(party.Address) + prefixed(", in Contacts as ", party.Contact) + prefixed(", your label ", party.Label)
-	if party.AgentLabel != "" {
-		text += fmt.Sprintf(", which an agent calls %q", party.AgentLabel)
-	}
-	if party.Status != policy.Unknown {
-		text += " (" + string(party.Status) + ")"
-	}
-	if party.Unverified {
-		text += " (wrote unverified messages)"
-	}
-	return text
 }
 
 func prefixed(prefix, text string) string {

@@ -128,7 +128,11 @@ func phoneReaches(ctx context.Context, s *Scene) []Finding {
 	}
 	at := s.Gate.Serving
 	if !gate.PhoneCanOpen(at.URL) {
-		return only(Warning.because("Your phone cannot open %s, so you can decide requests only on this machine.", at.URL).
+		which := "requests"
+		if s.Gate.ByText {
+			which = "money, and whatever else a text cannot decide,"
+		}
+		return only(Warning.because("Your phone cannot open %s, so you can decide %s only on this machine.", at.URL, which).
 			fix("Run `tailscale serve --bg %d`, then `whogoes restart --url` with the address that it prints.", at.Port))
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
@@ -145,7 +149,7 @@ func notices(_ context.Context, s *Scene) []Finding {
 	case s.Gate == nil:
 		return nil
 	case len(s.Gate.Notices) > 0:
-		return only(OK.because("You hear of a request by %s.", strings.Join(s.Gate.Notices, " and ")))
+		return only(OK.because("You hear of a request by %s. %s", strings.Join(s.Gate.Notices, " and "), s.Gate.Answering()))
 	case s.Gate.NoticesOff:
 		return only(Warning.because("Notices are off, so you hear of a request only from the agent.").fix("Choose a way with `whogoes notify`."))
 	}

@@ -64,6 +64,8 @@ type Gate struct {
 
 	// noting makes counting a chat's sends and adding one a single step.
 	noting sync.Mutex
+	// coding guards the codebook, which only the process that serves changes.
+	coding sync.Mutex
 
 	runner   runner
 	watchers watchers

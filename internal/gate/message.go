@@ -44,6 +44,9 @@ type Message struct {
 	Masked          bool `json:"masked,omitempty" jsonschema:"a one-time code or sign-in link was hidden"`
 	Truncated       bool `json:"truncated,omitempty"`
 	NextOffset      int  `json:"next_offset,omitempty" jsonschema:"where the rest of a truncated text starts"`
+
+	// ownersAlone means that a notice or a code for deciding by text was taken out.
+	ownersAlone bool
 }
 
 // Attachment is a file in a message.
@@ -111,8 +114,8 @@ func (m *Message) parts() []string {
 }
 
 func (m *Message) mask(known []string) {
-	var masked []string
-	if masked, m.Masked = mask.Message(m.parts(), known); m.Masked {
+	if masked, changed := mask.Message(m.parts(), known); changed {
+		m.Masked = true
 		for i, word := range m.words() {
 			*word = masked[i]
 		}
@@ -218,6 +221,7 @@ func (v *view) message(e channel.Envelope, c channel.Content) Message {
 			m.ReplyTo = c.Parent.ID
 		}
 	}
+	v.hideApprovals(&m, e)
 	return m
 }
 

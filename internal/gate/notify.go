@@ -52,21 +52,37 @@ func (g *Gate) notify(ctx context.Context, pending []hub.Request) error {
 	if err != nil {
 		return err
 	}
-	ways := g.waysToNotify(cfg)
-	if len(ways) == 0 {
+	if cfg.Notify.Off {
 		return nil
 	}
 	var last notices
 	if err := g.loadCursor(ctx, "", "notices", &last); err != nil {
 		return err
 	}
+	// Only the service hears an answer.
+	byText := g.runner.leading.Load() && WhyNotByText(cfg, pending[0].URL) == ""
+	var ways []func(context.Context, Notice) error
+	if slices.ContainsFunc(pending, func(r hub.Request) bool { return !slices.Contains(last.Told, r.ID) }) {
+		ways = g.waysToNotify(cfg, !byText)
+	}
+	if byText {
+		book, err := g.codebook(ctx)
+		if err != nil {
+			return err
+		}
+		if book.Answered.After(last.At) {
+			last.Gap = 0 // an owner who answers is not being flooded
+		}
+		if waiting := book.unshown(pending); len(waiting) > 0 {
+			ways = append(ways, func(ctx context.Context, _ Notice) error { return g.textCards(ctx, cfg, waiting) })
+		}
+	}
 	quiet := g.Now().Sub(last.At)
-	news := slices.ContainsFunc(pending, func(r hub.Request) bool { return !slices.Contains(last.Told, r.ID) })
-	if !news || quiet >= 0 && quiet < last.Gap {
+	if len(ways) == 0 || quiet >= 0 && quiet < last.Gap {
 		return nil
 	}
 	next := notices{At: g.Now(), Gap: min(2*last.Gap, longestGap)}
-	if quiet > quietSpell {
+	if quiet > quietSpell || last.Gap == 0 {
 		next.Gap = firstGap
 	}
 	for _, r := range pending {
@@ -116,11 +132,8 @@ func PhoneCanOpen(link string) bool {
 	return host != "" && host != "localhost" && !strings.HasSuffix(host, ".localhost") && (err != nil || !ip.Unmap().IsLoopback())
 }
 
-func (g *Gate) waysToNotify(cfg *config.Config) (ways []func(context.Context, Notice) error) {
+func (g *Gate) waysToNotify(cfg *config.Config, ownChatToo bool) (ways []func(context.Context, Notice) error) {
 	n := cfg.Notify
-	if n.Off {
-		return nil
-	}
 	if n.Ntfy != "" {
 		ways = append(ways, func(ctx context.Context, notice Notice) error {
 			header := http.Header{"Title": {"whogoes"}}
@@ -136,25 +149,19 @@ func (g *Gate) waysToNotify(cfg *config.Config) (ways []func(context.Context, No
 			return cmp.Or(err, push(ctx, "the webhook", n.Webhook, http.Header{"Content-Type": {"application/json"}}, body))
 		})
 	}
-	if spec, to, ok := OwnChat(cfg); ok && (len(ways) == 0 || n.To != "" || n.Channel != "") {
+	if ownChatToo && NoticesInOwnChat(cfg) {
 		ways = append(ways, func(ctx context.Context, notice Notice) error {
-			ch, err := g.channel(cfg, spec)
-			if err != nil {
-				return err
-			}
-			sender, ok := ch.(channel.Sender)
-			if !ok {
-				return fmt.Errorf("channel %s cannot send", spec.ID)
-			}
-			draft := channel.Draft{To: []address.Address{to}, Text: notice.Text, Marker: Marker}
-			if spec.IsMail() {
-				draft.Subject, draft.Marker = "whogoes: "+count(notice.Pending, "request")+" waiting", ""
-			}
-			_, err = sender.Send(ctx, draft)
-			return err
+			return g.writeToOwner(ctx, cfg, channel.Draft{Subject: "whogoes: " + count(notice.Pending, "request") + " waiting", Text: notice.Text})
 		})
 	}
 	return ways
+}
+
+// NoticesInOwnChat reports whether the owner hears of a request by a message to themselves.
+func NoticesInOwnChat(cfg *config.Config) bool {
+	n := cfg.Notify
+	_, _, known := OwnChat(cfg)
+	return known && !n.Off && (n.Ntfy+n.Webhook == "" || n.To != "" || n.Channel != "" || n.ByText == config.ByTextOn)
 }
 
 // OwnChat returns where a message to the owner goes, if anywhere.

@@ -148,6 +148,9 @@ func (v *view) refuseCommand(text string) error {
 	if names := mention.Among(text, v.responders()); len(names) > 0 {
 		return fault.Refused.Errorf("nothing was sent, because @%s in the text would summon an agent as if the owner had written it; leave out the @", names[0])
 	}
+	if mention.PassesForApproval(text) {
+		return fault.Refused.Errorf("nothing was sent, because the text could pass for the owner's answer to a request, or for the gate's notice of one; only the owner decides")
+	}
 	if _, is := mention.ParseCommand(text); is {
 		return fault.Refused.Errorf("nothing was sent, because the text is one of the owner's commands; say it in other words")
 	}

@@ -68,7 +68,8 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 		messages, err := v.open(ctx, candidates)
 		candidates = candidates[:0]
 		for _, m := range messages {
-			if containsAll(m.searchText(), words) {
+			// The channel narrowed by the hidden words, so even a match in the rest could tell of them.
+			if !m.ownersAlone && containsAll(m.searchText(), words) {
 				m.bound(0)
 				found.Messages = append(found.Messages, m.Message)
 			}

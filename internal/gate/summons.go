@@ -34,6 +34,8 @@ type Origin struct {
 type Heard struct {
 	Origin
 	Message Message
+	// Answer is set if a text in the owner's own chat holds a code, which Message hides.
+	Answer *mention.Answer
 	// Acquainted means that the owner has written in this chat.
 	Acquainted bool
 	// Stranger means a direct message from someone who has no rule.
@@ -96,6 +98,9 @@ func (g *Gate) Hear(ctx context.Context, channelID string, a Arrival) (h Heard, 
 		return h, false, err
 	}
 	c := contents[0]
+	if answer, is := mention.ParseAnswer(c.Text); is && h.SelfChat {
+		h.Answer = &answer
+	}
 	if h.Message = v.message(e, c); !h.Owner && !v.set.Judge(e).Codes {
 		h.Message.mask(c.Codes)
 	}

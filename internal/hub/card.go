@@ -85,6 +85,27 @@ type Party struct {
 	Members    []Party `json:"members,omitempty"`
 }
 
+// Describe names a party in words, by address first.
+func (p Party) Describe() string {
+	text := string(p.Address)
+	if p.Contact != "" {
+		text += ", in Contacts as " + p.Contact
+	}
+	if p.Label != "" {
+		text += ", your label " + p.Label
+	}
+	if p.AgentLabel != "" {
+		text += fmt.Sprintf(", which an agent calls %q", p.AgentLabel)
+	}
+	if p.Status != policy.Unknown {
+		text += " (" + string(p.Status) + ")"
+	}
+	if p.Unverified {
+		text += " (wrote unverified messages)"
+	}
+	return text
+}
+
 // Fact is one named value.
 type Fact struct {
 	Name  string `json:"name"`

@@ -58,9 +58,10 @@ func Leading(text string) (name, rest string) {
 	return "", text
 }
 
-// Defuse returns a text that reads the same, but is no command and summons none
+// Defuse returns a text that reads the same, but is no command or answer and summons none
 // of the known names. The change is a visible one, since Messages may drop any other.
 func Defuse(text string, known []string) string {
+	text = defuseApproval(text)
 	defused := map[int]bool{}
 	for nth, name := range scan(visible(text)) {
 		defused[nth] = slices.Contains(known, name)
@@ -148,6 +149,7 @@ func isTapback(text string) bool {
 
 // HasPrefix reports whether a text starts with a mark, whatever Messages did to its case and spacing.
 func HasPrefix(text, mark string) bool {
-	squeeze := func(s string) string { return strings.ToLower(strings.Join(strings.Fields(visible(s)), "")) }
 	return strings.HasPrefix(squeeze(text), squeeze(mark))
 }
+
+func squeeze(s string) string { return strings.ToLower(strings.Join(strings.Fields(visible(s)), "")) }

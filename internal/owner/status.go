@@ -1,6 +1,7 @@
 package owner
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"sync"
@@ -54,6 +55,17 @@ type Overview struct {
 	// Notices names the ways in which the owner hears of a request.
 	Notices    []string `json:"notices"`
 	NoticesOff bool     `json:"notices_off"`
+	// ByText means that the owner can decide by texting a notice's code. If not, WhyNotByText says why.
+	ByText       bool   `json:"by_text"`
+	WhyNotByText string `json:"why_not_by_text,omitempty"`
+}
+
+// Answering says in a sentence whether the owner can decide by text.
+func (o Overview) Answering() string {
+	if o.ByText {
+		return "You can decide by texting yourself yes or no with a notice's code."
+	}
+	return "Answering by text is off, because " + o.WhyNotByText + "."
 }
 
 // Counts is how much a gate holds.
@@ -84,6 +96,12 @@ func (c *Console) Overview(ctx context.Context, _ hub.Owner, _ struct{}) (Overvi
 	if serving, ok := ctx.Value(servingKey{}).(func() Serving); ok {
 		o.Serving = new(serving())
 	}
+	if o.Serving != nil {
+		o.WhyNotByText = gate.WhyNotByText(cfg, o.Serving.URL)
+	} else {
+		o.WhyNotByText = cmp.Or(gate.WhyNotByText(cfg, cfg.Serve.URL), "the service is not running")
+	}
+	o.ByText = o.WhyNotByText == ""
 	for _, spec := range cfg.Channels {
 		o.Channels = append(o.Channels, ChannelSource{spec.ID, spec.Type, spec.Open, spec.DB, spec.Osascript})
 	}
@@ -126,7 +144,7 @@ func noticeWays(cfg *config.Config) (ways []string) {
 	if n.Webhook != "" {
 		ways = append(ways, "a webhook")
 	}
-	if spec, _, ok := gate.OwnChat(cfg); ok && (len(ways) == 0 || n.To != "" || n.Channel != "") {
+	if spec, _, _ := gate.OwnChat(cfg); gate.NoticesInOwnChat(cfg) {
 		ways = append(ways, "a message to yourself on "+spec.ID)
 	}
 	return ways

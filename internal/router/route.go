@@ -53,7 +53,7 @@ func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival) er
 	case ours || err != nil:
 		return err
 	}
-	if h.SelfChat && (r.Intercept != nil && r.Intercept(ctx, Summons{Origin: s.Origin, Message: s.Message, CatchUp: s.CatchUp}) || r.command(ctx, s)) {
+	if h.SelfChat && (r.Intercept != nil && r.Intercept(ctx, h) || r.command(ctx, s)) {
 		return nil
 	}
 	switch {

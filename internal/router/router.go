@@ -99,8 +99,8 @@ type Router struct {
 	SetPaused func(ctx context.Context, paused bool) error
 	// Intercept, if set, is first offered each text that is the owner's own iMessage
 	// in their own chat, even during a pause. A text that it takes goes no further.
-	// It has no Name, has not been released, and must reach no agent.
-	Intercept func(ctx context.Context, s Summons) (taken bool)
+	// It has not been released, and must reach no agent.
+	Intercept func(ctx context.Context, h gate.Heard) (taken bool)
 
 	notices notices
 }
