@@ -73,6 +73,8 @@ type standing struct {
 	Error           string             `json:"error,omitempty"`
 	Paused          *bool              `json:"paused,omitempty"`
 	Counts          *owner.Counts      `json:"counts,omitempty"`
+	ByText          *bool              `json:"by_text,omitempty"`
+	answering       string
 	Service         struct {
 		Manager   string  `json:"manager"`
 		Installed bool    `json:"installed"`
@@ -131,6 +133,7 @@ func standingOf(ctx context.Context, scene *doctor.Scene) standing {
 	}
 	if g := scene.Gate; g != nil {
 		now.Paused, now.Counts = &g.Paused, &g.Counts
+		now.ByText, now.answering = &g.ByText, g.Answering()
 		if bind, err := app.Bind(g.Serve.Bind); err == nil {
 			svc.Bind = bind.String()
 		}
@@ -159,6 +162,7 @@ func (p *page) standing(now standing) {
 	}
 	if c := now.Counts; c != nil {
 		p.line("\nAllowed: %d. Blocked: %d. Requests waiting: %d. Agents with tokens: %d.", c.Allowed, c.Blocked, c.Pending, c.Agents)
+		p.line("%s", now.answering)
 		if *now.Paused {
 			p.line("Every agent is paused, until `whogoes resume`.")
 		}

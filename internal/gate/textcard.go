@@ -2,6 +2,7 @@ package gate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -61,9 +62,10 @@ func cardBody(card hub.Card) string {
 	}
 	for _, fact := range card.Facts {
 		// A tool's input has names that its caller chose.
-		quote("• "+oneLine(fact.Name)+":", fact.Value)
-		if fact.Value == "" {
-			fmt.Fprintf(&b, "• %s: (empty)\n", oneLine(fact.Name))
+		if name := "• " + oneLine(fact.Name) + ":"; strings.Contains(fact.Value, "\n") {
+			quote(name, fact.Value)
+		} else {
+			fmt.Fprintf(&b, "%s %s\n", name, hub.Visible(fact.Value))
 		}
 	}
 	quote("The message:", card.Text)
@@ -77,9 +79,12 @@ func howToAnswer(card hub.Card, code string) string {
 	how := fmt.Sprintf("Reply yes %s or no %[1]s.", code)
 	switch card.Standing {
 	case hub.StandingRule:
-		return how + " Yes lets agents read them and write back from now on; add 1d for a day only."
+		how += " Yes lets agents read them and write back from now on; add 1d for a day only."
+		if slices.ContainsFunc(card.Parties, func(p hub.Party) bool { return p.Unverified }) {
+			how += " Unverified messages stay withheld."
+		}
 	case hub.StandingWrite:
-		return how + " Yes is for this once; add 1d or always to let agents write to them without asking."
+		how += " Yes is for this once; add 1d or always to let agents write to them without asking."
 	}
 	return how
 }

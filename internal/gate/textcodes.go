@@ -137,6 +137,12 @@ func (g *Gate) Redeem(ctx context.Context, h Heard) (r hub.Request, _ error) {
 	return r, nil
 }
 
+// ByTextLockedUntil returns when the last lock for wrong codes ends, or ended.
+func (g *Gate) ByTextLockedUntil(ctx context.Context) (time.Time, error) {
+	book, err := g.codebook(ctx)
+	return book.LockedUntil, err
+}
+
 func errNotByText(why string) error {
 	return fault.Refused.Errorf("answering by text is off, because %s; decide on the pages, or with `whogoes requests review`", why)
 }

@@ -101,6 +101,13 @@ func (c *Console) Overview(ctx context.Context, _ hub.Owner, _ struct{}) (Overvi
 	} else {
 		o.WhyNotByText = cmp.Or(gate.WhyNotByText(cfg, cfg.Serve.URL), "the service is not running")
 	}
+	if o.WhyNotByText == "" {
+		if until, err := c.Gate.ByTextLockedUntil(ctx); err != nil {
+			return o, err
+		} else if until.After(c.Gate.Now()) {
+			o.WhyNotByText = "wrong codes have locked it until " + until.Local().Format("15:04 MST")
+		}
+	}
 	o.ByText = o.WhyNotByText == ""
 	for _, spec := range cfg.Channels {
 		o.Channels = append(o.Channels, ChannelSource{spec.ID, spec.Type, spec.Open, spec.DB, spec.Osascript})
