@@ -55,7 +55,13 @@ type Row struct {
 }
 
 // Add writes a message.
-func (db *DB) Add(m Message) Row {
+func (db *DB) Add(m Message) (row Row) {
+	// In one commit, or a send under way could take the same GUID.
+	db.Batch(func() { row = db.add(m) })
+	return row
+}
+
+func (db *DB) add(m Message) Row {
 	m.Service = cmp.Or(m.Service, "iMessage")
 	if m.At.IsZero() {
 		// Rows keep their order even on a coarse clock.

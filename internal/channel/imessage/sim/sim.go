@@ -40,11 +40,12 @@ var schema string
 
 // DB writes a chat.db. It is not safe for concurrent use.
 type DB struct {
-	path    string
-	sql     *sql.DB
-	columns map[string][]string
-	latest  time.Time
-	err     error
+	batching bool
+	path     string
+	sql      *sql.DB
+	columns  map[string][]string
+	latest   time.Time
+	err      error
 }
 
 // Columns are raw values for a row. Those that the schema lacks are left out.
@@ -101,9 +102,15 @@ func (db *DB) Close() error { return errors.Join(db.err, db.sql.Close()) }
 
 // Batch commits all that write does at once.
 func (db *DB) Batch(write func()) {
+	if db.batching {
+		write()
+		return
+	}
+	db.batching = true
 	db.Exec("BEGIN IMMEDIATE")
 	write()
 	db.Exec("COMMIT")
+	db.batching = false
 }
 
 // Exec runs any SQL, and returns the id of the row last inserted.
