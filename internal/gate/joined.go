@@ -88,7 +88,7 @@ func (g *Gate) begin(r hub.Request) (first bool, _ error) {
 func (g *Gate) report(ctx context.Context, r hub.Request, outcome hub.Outcome) {
 	err := g.Hub.Finish(ctx, r.ID, outcome)
 	if err == nil {
-		g.erase(r.PayloadRef)
+		g.release(r)
 	}
 	if err == nil || fault.KindOf(err) == fault.Conflict {
 		return

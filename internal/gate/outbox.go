@@ -165,6 +165,13 @@ func (g *Gate) heldFiles(r hub.Request, files []channel.File) error {
 	return nil
 }
 
+// release erases an ended request's payload.
+func (g *Gate) release(r hub.Request) {
+	if isRefOf(r) {
+		g.erase(r.PayloadRef)
+	}
+}
+
 func (g *Gate) erase(name string) {
 	if name == "" || !filepath.IsLocal(name) {
 		return

@@ -88,7 +88,12 @@ func (g *Gate) pause(ctx context.Context, seen int64, most time.Duration) int64 
 // Await returns a request once it has ended or waits for the owner, running it
 // if nobody else will.
 func (g *Gate) Await(ctx context.Context, id string) (hub.Request, error) {
-	for version := int64(0); ; version = g.pause(ctx, version, lockRetry) {
+	pulse := lockRetry
+	if g.Joined.Joined() {
+		// Each round is a few calls, and the hub wakes us at any change.
+		pulse = time.Second
+	}
+	for version := int64(0); ; version = g.pause(ctx, version, pulse) {
 		g.Settle(ctx)
 		r, err := persist(ctx, g, func() (hub.Request, error) { return g.Hub.Request(ctx, id) })
 		if err != nil && ctx.Err() == nil {
@@ -98,7 +103,7 @@ func (g *Gate) Await(ctx context.Context, id string) (hub.Request, error) {
 			return r, err
 		}
 		if r.Status.Ended() {
-			g.erase(r.PayloadRef)
+			g.release(r)
 			return r, nil
 		}
 	}

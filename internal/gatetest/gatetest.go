@@ -28,7 +28,7 @@ import (
 const Password = "correct horse battery"
 
 // Owner is the owner, having just given the password.
-var Owner = hub.Owner{Via: "test", Proof: hub.Fresh}
+var Owner = hub.Owner{Via: "test", Proof: hub.Fresh, Password: new(Password)}
 
 // Gate is a state folder with one iMessage channel, whose owner is sim.OwnerPhone
 // and gets no notices.
@@ -46,6 +46,14 @@ type Gate struct {
 // New sets up a gate, and closes it when the test ends.
 func New(tb testing.TB) *Gate {
 	tb.Helper()
+	if isOnHub(tb) {
+		return NewHub(tb).Join("mac")
+	}
+	return newGate(tb, nil, "")
+}
+
+func newGate(tb testing.TB, h *Hub, name string) *Gate {
+	tb.Helper()
 	g := &Gate{Dir: tb.TempDir(), tb: tb}
 	var err error
 	g.Messages, err = sim.Create(filepath.Join(g.Dir, "chat.db"))
@@ -55,7 +63,12 @@ func New(tb testing.TB) *Gate {
 	g.must(err)
 
 	home := &config.Home{Dir: filepath.Join(g.Dir, "state")}
-	_, err = app.Init(tb.Context(), home, Password, owner.Settings{Me: &[]string{sim.OwnerPhone}, ContactsDir: new(g.ContactsDir()), Notify: &config.Notify{Off: true}})
+	settings := owner.Settings{Me: &[]string{sim.OwnerPhone}, ContactsDir: new(g.ContactsDir()), Notify: &config.Notify{Off: true}}
+	if h == nil {
+		_, err = app.Init(tb.Context(), home, Password, settings)
+	} else {
+		_, err = app.InitJoined(tb.Context(), home, settings, owner.Joining{URL: h.Base, Token: h.Token, Name: name})
+	}
 	g.must(err)
 	g.App, err = app.Open(tb.Context(), home, slog.New(slog.NewTextHandler(tb.Output(), nil)))
 	g.must(err)
@@ -63,6 +76,12 @@ func New(tb testing.TB) *Gate {
 	g.Configure(func(cfg *config.Config) {
 		cfg.Channels = []config.Channel{{ID: config.IMessage, Type: config.IMessage, DB: g.Messages.Path(), Osascript: osascript}}
 	})
+	if h != nil {
+		// The test acts as the hub's pages would.
+		g.Hub, g.Account = h.Hub, h.Account
+		_, err = g.API.Console.Configure(tb.Context(), Owner, owner.Settings{})
+		g.must(err)
+	}
 	g.Agent = api.InProcess(g.API.Local())
 	return g
 }

@@ -39,6 +39,9 @@ type Filing struct {
 	// Allowance, if set, says that the rules allow this without asking. It is a
 	// gate's word to itself: no other gate runs the request, and it makes no rule.
 	Allowance *Allowance `json:"allowance,omitempty"`
+	// Undrafted means that the card's draft was left out, since nobody should need
+	// to see it. If the owner must be asked after all, filing fails with a conflict.
+	Undrafted bool `json:"undrafted,omitempty"`
 }
 
 // Allowance bounds how much an agent does without asking. Past a limit, its
@@ -89,6 +92,8 @@ func (a *Account) File(ctx context.Context, f Filing) (r Request, err error) {
 			if err = t.exec(ctx, `DELETE FROM requests WHERE account_id = $1 AND id = $2`, f.ID); err == nil {
 				err = t.insert(ctx, f, leave)
 			}
+		case leave.by == "" && f.Undrafted:
+			err = fault.Conflict.Errorf("this must wait for the owner, so its card needs the draft")
 		case leave.by == "" && len(waiting) >= MaxPending:
 			err = fault.Throttled.Errorf("%d requests from this agent are waiting already, which is the limit; wait for the owner to decide some", MaxPending)
 		default:

@@ -48,13 +48,20 @@ func (a *Account) vouchEntry(e Entry) (Entry, error) {
 	if a.gate.ID == "" {
 		return e, nil
 	}
-	hubsOwn := []string{"allow", "block", "remove", "let write", "release", "revoke pass", "grant", "revoke grant", "channels remove",
-		"pause", "resume", "password", "sign-in", "sign-out", "pair", "rotate token", "gate join", "gate confirm", "gate remove"}
-	if slices.Contains(hubsOwn, strings.ToLower(strings.TrimSpace(e.Action))) || e.Outcome == string(Approved) || e.Outcome == string(Denied) {
-		return e, fault.Refused.Errorf("only the hub records its own changes and the owner's decisions")
+	if isHubsOwn(e.Action) || e.Outcome == string(Approved) || e.Outcome == string(Denied) {
+		return e, errHubsOwn
 	}
 	e.Gate, e.Detail = a.gate.Name, fmt.Sprintf("%.*s", maxField, e.Detail)
 	return e, checkFields(e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request)
+}
+
+var errHubsOwn = fault.Refused.Errorf("only the hub records its own changes and the owner's decisions")
+
+func isHubsOwn(action string) bool {
+	return slices.Contains([]string{
+		"allow", "block", "remove", "let write", "release", "revoke pass", "grant", "revoke grant", "channels remove",
+		"pause", "resume", "password", "sign-in", "sign-out", "pair", "rotate token", "gate join", "gate confirm", "gate remove",
+	}, strings.ToLower(strings.TrimSpace(action)))
 }
 
 func checkFields(fields ...string) error {
@@ -73,6 +80,10 @@ func (t *txn) vouchFiling(ctx context.Context, f *Filing) error {
 	}
 	if !IsName(f.ID) || f.Agent == "" || f.Hash == "" || f.Card.Edit != nil {
 		return fault.Invalid.Errorf("a request has an id, an agent and a hash, and no edit of the owner's")
+	}
+	// A request's kind is the action of its entries.
+	if isHubsOwn(f.Kind) {
+		return errHubsOwn
 	}
 	if err := checkFields(f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, f.Card.Title); err != nil {
 		return err

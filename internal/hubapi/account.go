@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 )
@@ -58,8 +59,15 @@ func (c *Client) Record(ctx context.Context, e hub.Entry) error {
 	return errOf(opRecord.call(ctx, c, e))
 }
 
-// File files a request.
+// File files a request. What the rules allow goes without its draft, unless it turns out to be past a limit.
 func (c *Client) File(ctx context.Context, f hub.Filing) (hub.Request, error) {
+	if f.Allowance != nil {
+		undrafted := f
+		undrafted.Card.Draft, undrafted.Undrafted = hub.Draft{}, true
+		if r, err := opFile.call(ctx, c, undrafted); fault.KindOf(err) != fault.Conflict {
+			return r, err
+		}
+	}
 	return opFile.call(ctx, c, f)
 }
 

@@ -105,13 +105,29 @@ func (c *Client) header(by hub.Owner) (http.Header, error) {
 	return header, nil
 }
 
-func (c *Client) post(ctx context.Context, path string, header http.Header, body []byte, out any) error {
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+path, bytes.NewReader(body))
-	if err != nil {
-		return c.unreachable(err)
+// send waits its turn while the hub holds this address back, since such a call was not carried out.
+func (c *Client) send(ctx context.Context, path string, header http.Header, body []byte) (*http.Response, error) {
+	for {
+		request, err := http.NewRequestWithContext(ctx, http.MethodPost, c.base+path, bytes.NewReader(body))
+		if err != nil {
+			return nil, err
+		}
+		request.Header = header
+		response, err := c.transport.RoundTrip(request)
+		if err != nil || response.StatusCode != http.StatusTooManyRequests || response.Header.Get("Retry-After") == "" {
+			return response, err
+		}
+		_ = response.Body.Close() // nothing in it is needed
+		select {
+		case <-ctx.Done():
+			return nil, errors.New("it takes no more requests from this address just now")
+		case <-time.After(time.Second):
+		}
 	}
-	request.Header = header
-	response, err := c.transport.RoundTrip(request)
+}
+
+func (c *Client) post(ctx context.Context, path string, header http.Header, body []byte, out any) error {
+	response, err := c.send(ctx, path, header, body)
 	if err != nil {
 		return c.unreachable(err)
 	}

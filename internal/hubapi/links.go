@@ -114,10 +114,6 @@ func actionLink(ctx context.Context, c *caller, a action) (made linkedAction, _ 
 	case a.Description == "" || utf8.RuneCountInString(a.Description) > maxDescription:
 		return made, fault.Invalid.Errorf("description has 1 to %d characters", maxDescription)
 	}
-	// The gate's pause has refused already; this is for a hosted hub.
-	if standing, err := c.account.Policy(ctx, "", 0); err != nil || standing.Paused {
-		return made, cmp.Or(err, hub.ErrPaused)
-	}
 	card := hub.Card{
 		Title:    "Say yes to an action of type " + a.Type,
 		Warnings: []string{"whogoes runs nothing for this, and cannot check what the asker does with your answer."},

@@ -36,6 +36,8 @@ type reader struct {
 	channel, region string
 }
 
+const checking = "check"
+
 // admit checks an embedded hub's agent as the gate would. A hosted hub's read token reaches every channel.
 func (c *caller) admit(ctx context.Context, action string, scope config.Scope, channel string) (r reader, err error) {
 	r = reader{caller: c, Agent: config.Agent{Name: hub.TokenHolder}, channel: strings.TrimSpace(channel)}
@@ -44,6 +46,15 @@ func (c *caller) admit(ctx context.Context, action string, scope config.Scope, c
 	}
 	if c.gate != nil {
 		r.Agent, r.region, err = c.gate.Admit(ctx, c.agent, action, scope, r.channel)
+		return r, err
+	}
+	if action == checking {
+		// Its one query sees the pause too.
+		return r, nil
+	}
+	standing, err := c.account.Policy(ctx, "", 0)
+	if standing.Paused {
+		err = hub.ErrPaused
 	}
 	return r, err
 }
@@ -92,7 +103,7 @@ type addressQuery struct {
 }
 
 func check(ctx context.Context, c *caller, q addressQuery) (map[string]policy.Status, error) {
-	r, err := c.admit(ctx, "check", config.Read, cmp.Or(q.Channel, config.IMessage))
+	r, err := c.admit(ctx, checking, config.Read, cmp.Or(q.Channel, config.IMessage))
 	if err != nil {
 		return nil, err
 	}
