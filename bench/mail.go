@@ -20,8 +20,8 @@ func init() { register("mail", mail) }
 const (
 	mailWindow  = 500
 	mailSenders = 50
-	// bigFile makes a message of 25 MB, once it is in base64.
-	bigFile = 18_300_000
+	// bigFile is the most that Gmail takes. In base64 it makes a message of 34 MB.
+	bigFile = 25_000_000
 	ann     = "ann@example.org"
 )
 
@@ -44,7 +44,7 @@ func mail(l *lab) error {
 		}
 	}
 	fmt.Printf("| `list-new`, %d messages, %s a call | Calls | Seconds | Quota |\n|---|---|---|---|\n%s\n", mailWindow, latency, &listings)
-	fmt.Printf("| Peak MB on a 25 MB message | `read` | `attachment` | `send --forward-msg` |\n|---|---|---|---|\n%s", &sizes)
+	fmt.Printf("| Peak MB, with a 25 MB file | `read` | `attachment --out` | `attachment` | `send --forward-msg` |\n|---|---|---|---|---|\n%s", &sizes)
 	return nil
 }
 
@@ -112,6 +112,11 @@ func (l *lab) bigMessage(kind string, p provider) (row string, _ error) {
 	if got, _ := os.ReadFile(saved); err != nil || !bytes.Equal(got, data) {
 		return "", errors.Join(errors.New("the attachment did not arrive whole"), err)
 	}
+	out, printing, err := l.peak(g.command("attachment", id+"/1"))
+	var printed struct{ Data []byte }
+	if err != nil || json.Unmarshal(out, &printed) != nil || !bytes.Equal(printed.Data, data) {
+		return "", errors.Join(errors.New("the attachment was not printed whole"), err)
+	}
 	_, forwarding, err := l.peak(g.command("send", ann, "--forward-msg", id))
-	return fmt.Sprintf("| %s | %.0f | %.0f | %.0f |\n", kind, reading, saving, forwarding), err
+	return fmt.Sprintf("| %s | %.0f | %.0f | %.0f | %.0f |\n", kind, reading, saving, printing, forwarding), err
 }

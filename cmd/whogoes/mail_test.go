@@ -67,6 +67,9 @@ func TestOnlyAuthenticMailFromAllowedPeopleIsRead(t *testing.T) {
 		u.run(0, "list-new").has(ann, eve).lacks("genuine", "posing")
 		read := u.run(0, "read", ann).has("genuine", "[code hidden]", `"ours"`, `"withheld": 3`, "could not be verified").lacks("481516", "forged\"", "doubtful", "posing", "not ours", "quotes eve")
 		u.run(0, "attachment", read.get("messages", 0, "attachments", 0, "id"), "--out", "-").has("bytes")
+		if data := u.run(0, "attachment", read.get("messages", 0, "attachments", 0, "id")).has(`"size": 5`).get("data"); data != "Ynl0ZXM=" {
+			u.t.Errorf("its data is %q", data)
+		}
 		u.run(0, "search", "genuine").has(ann)
 		u.run(0, "chats").has(ann).lacks(eve)
 		u.run(0, "brief").has("genuine", eve).lacks("posing")

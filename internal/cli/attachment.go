@@ -1,8 +1,14 @@
 package cli
 
 import (
+	"bufio"
+	"bytes"
+	"cmp"
 	"context"
+	"encoding/base64"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 
@@ -10,13 +16,13 @@ import (
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/spool"
 )
 
-// downloaded is an attachment with its bytes in base64, or with where they went.
+// downloaded is an attachment, with where its bytes went.
 type downloaded struct {
 	gate.Attachment
-	Data []byte `json:"data,omitempty"`
-	Path string `json:"path,omitempty"`
+	Path string `json:"path"`
 }
 
 func (s *session) attachment() *cobra.Command {
@@ -33,27 +39,44 @@ func (s *session) attachment() *cobra.Command {
 			return err
 		}
 		defer body.Close()
-		file := downloaded{Attachment: info, Path: out}
 		switch out {
 		case "-":
 			_, err = io.Copy(s.stdout, body)
 			return err
 		case "":
-			file.Data, err = io.ReadAll(io.LimitReader(body, gate.MaxUpload+1))
-			if file.Size = int64(len(file.Data)); file.Size > gate.MaxUpload {
-				return fault.TooLarge.Errorf("it is too large to print; save it with --out FILE")
-			}
-		default:
-			file.Size, err = save(out, body)
+			return s.printAttachment(info, body)
 		}
-		if err != nil {
+		if info.Size, err = save(out, body); err != nil {
 			return err
 		}
-		return s.printJSON(file)
+		return s.printJSON(downloaded{info, out})
 	}, "attachment 5B0E7A52-0000-4000-8000-000000000001/1 --out photo.jpg")
 	channelFlag(cmd, &q.Channel)
 	cmd.Flags().StringVarP(&out, "out", "o", "", "save it as this new `file`, or with - write its bytes to stdout (default: base64 in the JSON)")
 	return cmd
+}
+
+// printAttachment adds the bytes to the JSON as "data". It writes the base64
+// itself, since the encoder would hold it three times over.
+func (s *session) printAttachment(info gate.Attachment, body io.Reader) error {
+	data, size, err := spool.Read(io.LimitReader(body, gate.MaxUpload+1))
+	if err != nil {
+		return err
+	}
+	if info.Size = size; size > gate.MaxUpload {
+		return fault.TooLarge.Errorf("it is too large to print; save it with --out FILE")
+	}
+	fields, err := json.MarshalIndent(info, "", "  ")
+	if err != nil {
+		return err
+	}
+	w := bufio.NewWriter(s.stdout)
+	fmt.Fprintf(w, "%s,\n  \"data\": \"", bytes.TrimSuffix(fields, []byte("\n}")))
+	encoder := base64.NewEncoder(base64.StdEncoding, w)
+	_, err = io.Copy(encoder, data)
+	err = cmp.Or(err, encoder.Close())
+	fmt.Fprint(w, "\"\n}\n")
+	return cmp.Or(err, w.Flush())
 }
 
 // save never overwrites, and leaves no half file behind.

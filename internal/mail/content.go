@@ -2,7 +2,6 @@ package mail
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -13,6 +12,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/mail/htmltext"
+	"github.com/whogoes/whogoes/internal/spool"
 )
 
 // maxText bounds the plain text, and apart from it the HTML, that one message is read for.
@@ -142,7 +142,7 @@ func (p part) attachment(size int64) channel.Attachment {
 // bytes. They are held in memory, so that raw is finished with on return.
 func OpenAttachment(raw io.Reader, index int) (channel.Attachment, io.ReadCloser, error) {
 	var found channel.Attachment
-	var data []byte
+	var data io.Reader
 	source := &watchedReader{r: raw}
 	_, err := walkMessage(source, func(p part) (err error) {
 		if !p.attached {
@@ -151,15 +151,16 @@ func OpenAttachment(raw io.Reader, index int) (channel.Attachment, io.ReadCloser
 		if index--; index != -1 {
 			return nil
 		}
-		if data, err = io.ReadAll(p.body); err != nil {
+		var size int64
+		if data, size, err = spool.Read(p.body); err != nil {
 			return err
 		}
-		found = p.attachment(int64(len(data)))
+		found = p.attachment(size)
 		return errFound
 	})
 	switch {
 	case errors.Is(err, errFound):
-		return found, io.NopCloser(bytes.NewReader(data)), nil
+		return found, io.NopCloser(data), nil
 	case source.err != nil:
 		return found, nil, fetchFailed(source.err)
 	case err != nil:

@@ -2,10 +2,8 @@ package gmail_test
 
 import (
 	"context"
-	"encoding/base64"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"slices"
 	"strings"
@@ -117,58 +115,6 @@ func TestCallsOfAListing(t *testing.T) {
 	a.fill(30)
 	if got, calls := list(a.open()), a.TakeCalls(); len(got) != 530 || len(calls) != 3 {
 		t.Errorf("listed %d with the calls %q", len(got), calls)
-	}
-}
-
-func BenchmarkListing(b *testing.B) {
-	for _, kind := range []string{"first", "repeated"} {
-		b.Run(kind, func(b *testing.B) {
-			a := start(b)
-			a.fill(500)
-			list(a.open())
-			a.SetLatency(50 * time.Millisecond)
-			a.TakeCalls()
-			before, _ := a.Quota()
-			var waited time.Duration
-			for b.Loop() {
-				if a.clock.Advance(2 * time.Minute); kind == "first" {
-					a.options.Dir = b.TempDir()
-				}
-				began := a.clock.Now()
-				list(a.open())
-				waited += a.clock.Now().Sub(began)
-			}
-			units, refusals := a.Quota()
-			b.ReportMetric(float64(len(a.TakeCalls()))/float64(b.N), "calls/op")
-			b.ReportMetric(float64(units-before)/float64(b.N), "units/op")
-			b.ReportMetric(waited.Seconds()/float64(b.N), "skipped-quota-wait-s/op")
-			b.ReportMetric(float64(refusals), "over-quota")
-		})
-	}
-}
-
-// Its B/op bounds the memory that reading a 25 MB message takes.
-func BenchmarkBigMessage(b *testing.B) {
-	a := start(b)
-	raw := fakemail.Letter{From: ann, Text: "Big.", Files: []fakemail.File{{Name: "big.bin", Data: make([]byte, 25e6)}}}.Bytes()
-	answer := []byte(`{"raw":"` + base64.URLEncoding.EncodeToString(raw) + `"}`)
-	c, e := a.open(), channel.Envelope{ID: "big"}
-	for name, read := range map[string]func() int64{
-		"contents": func() int64 { return must(c.Contents(b.Context(), []channel.Envelope{e}, nil))[0].Attachments[0].Size },
-		"attachment": func() int64 {
-			_, data, err := c.Attachment(b.Context(), e, 0)
-			return must(io.Copy(io.Discard, must(data, err)))
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				a.Intercept("/big", func(w http.ResponseWriter, _ *http.Request) { must(w.Write(answer)) })
-				if size := read(); size != 25e6 {
-					b.Fatalf("got %d bytes", size)
-				}
-			}
-		})
 	}
 }
 

@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
 	"slices"
 	"sync"
 	"time"
@@ -82,11 +81,12 @@ func (a *account) Describe(ctx context.Context, ids []string) ([]mailbox.Entry, 
 	var entries []mailbox.Entry
 	for id, j := range judged {
 		if j.needsDKIM {
-			raw, err := a.download(ctx, id)
+			raw, err := a.Raw(ctx, id)
 			if err == nil {
 				var v mail.Verdict
 				v, err = mail.VerifyDKIM(ctx, raw, lookup)
 				j.Trust, j.Doubt = v.Trust, v.Doubt
+				raw.Close()
 			}
 			if errors.Is(err, mailbox.ErrNoMessage) {
 				continue
@@ -110,55 +110,4 @@ func remembering(lookup mail.LookupTXT) mail.LookupTXT {
 		}))
 		return answer.(func() ([]string, error))()
 	}
-}
-
-// Raw holds the message in memory, so that a slow reader does not hold the connection.
-func (a *account) Raw(ctx context.Context, id string) (io.ReadCloser, error) {
-	raw, err := a.download(ctx, id)
-	if err != nil {
-		return nil, err
-	}
-	return io.NopCloser(raw), nil
-}
-
-func (a *account) download(ctx context.Context, id string) (*bytes.Reader, error) {
-	p, uid, ok := parseID(id)
-	if !ok {
-		return nil, mailbox.ErrNoMessage
-	}
-	var raw []byte
-	err := a.look(ctx, func(s *session) error {
-		_, ok, err := s.enter(p, false)
-		if !ok {
-			return err
-		}
-		fetch := s.Fetch(imap.UIDSetNum(uid), &imap.FetchOptions{UID: true, BodySection: []*imap.FetchItemBodySection{{Peek: true}}})
-		raw, err = readBody(fetch)
-		if closeErr := fetch.Close(); closeErr != nil {
-			return closeErr
-		}
-		return err
-	})
-	if err == nil && raw == nil {
-		err = mailbox.ErrNoMessage
-	}
-	return bytes.NewReader(raw), err
-}
-
-func readBody(fetch *imapclient.FetchCommand) ([]byte, error) {
-	for m := fetch.Next(); m != nil; m = fetch.Next() {
-		for item := m.Next(); item != nil; item = m.Next() {
-			body, ok := item.(imapclient.FetchItemDataBodySection)
-			if !ok || body.Literal == nil {
-				continue
-			}
-			if body.Literal.Size() > maxMessage {
-				return nil, fault.TooLarge.Errorf("the message is larger than %d MB; open it in a mail program", maxMessage>>20)
-			}
-			raw := make([]byte, body.Literal.Size())
-			_, err := io.ReadFull(body.Literal, raw)
-			return raw, err
-		}
-	}
-	return nil, nil
 }

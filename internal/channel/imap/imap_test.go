@@ -6,8 +6,6 @@ import (
 	"crypto/ed25519"
 	"crypto/rand"
 	"encoding/base64"
-	"errors"
-	"fmt"
 	"io"
 	"net"
 	"regexp"
@@ -81,16 +79,15 @@ func (f *fixture) list(c *Channel) []channel.Envelope {
 	return all
 }
 
-// wire records the IMAP commands of a channel, and can delay or drop its connection.
+// wire records the IMAP commands of a channel, and can drop its connection.
 type wire struct {
 	net.Conn
-	delay time.Duration
-	mu    sync.Mutex
-	sent  bytes.Buffer
+	mu   sync.Mutex
+	sent bytes.Buffer
 }
 
-func tap(c *Channel, delay time.Duration) *wire {
-	w, dial := &wire{delay: delay}, c.account.network.dial
+func tap(c *Channel) *wire {
+	w, dial := &wire{}, c.account.network.dial
 	c.account.network.dial = func(ctx context.Context, network, address string) (net.Conn, error) {
 		conn, err := dial(ctx, network, address)
 		w.Conn = conn
@@ -105,7 +102,6 @@ type tapped struct {
 }
 
 func (t tapped) Write(p []byte) (int, error) {
-	time.Sleep(t.w.delay)
 	t.w.mu.Lock()
 	t.w.sent.Write(p)
 	t.w.mu.Unlock()
@@ -159,7 +155,7 @@ func commandsPerListing(f *fixture) {
 		f.receive("news")
 	}
 	c := f.open()
-	w := tap(c, 0)
+	w := tap(c)
 	if n, first := len(f.list(c)), w.take(); n != pageSize+1 || count(first, "BODY.PEEK[HEADER") != 2 || count(first, "FETCH") != 3 || count(first, "SELECT") > count(first, "UNSELECT") {
 		f.Errorf("%d envelopes took %q", n, first)
 	}
@@ -226,7 +222,7 @@ func signatures(f *fixture) {
 		f.Deliver(raw, time.Now().Add(-time.Duration(i)*time.Minute), fakemail.Pass)
 	}
 	c := f.open()
-	w := tap(c, 0)
+	w := tap(c)
 	for _, downloads := range []int{2, 0} {
 		var got []channel.Trust
 		for e, err := range c.Envelopes(f.Context(), channel.Query{Chat: ann}) {
@@ -241,7 +237,7 @@ func signatures(f *fixture) {
 
 func reconnects(f *fixture) {
 	c := f.open()
-	w := tap(c, 0)
+	w := tap(c)
 	f.list(c)
 	check(f, w.Close())
 	f.receive("hello")
@@ -308,66 +304,20 @@ func TestOptions(t *testing.T) {
 	}
 }
 
-// BenchmarkListing has 500 messages in the window, and adds 50 ms to each command.
-func BenchmarkListing(b *testing.B) {
-	f := newFixture(b, imaptest.Start(b))
-	for i := range 500 {
-		f.receive(fmt.Sprint(i))
-	}
-	for _, name := range []string{"first", "repeated"} {
-		b.Run(name, func(b *testing.B) {
-			var w *wire
-			var c *Channel
-			commands := 0
-			for b.Loop() {
-				if b.StopTimer(); name == "first" || c == nil {
-					f.opts.Dir = b.TempDir()
-					c = must(New(f.opts))
-					b.Cleanup(func() { check(b, c.Close()) })
-					w = tap(c, 50*time.Millisecond)
-					if name == "repeated" {
-						f.list(c)
-						w.take()
-					}
-				}
-				b.StartTimer()
-				f.list(c)
-				commands += len(w.take())
-			}
-			b.ReportMetric(float64(commands)/float64(b.N), "commands/op")
-		})
-	}
-}
-
-// BenchmarkLargeMessage handles 25 MB. All that it allocates bounds its peak memory.
-func BenchmarkLargeMessage(b *testing.B) {
-	f := newFixture(b, imaptest.Start(b))
-	f.Deliver(fakemail.Letter{From: ann, Files: []fakemail.File{{Name: "a.bin", Data: make([]byte, 18_300_000)}}}.Bytes(), time.Now(), fakemail.Pass)
+func TestAMessageLeftOrCutOffMidwayHarmsNothingElse(t *testing.T) {
+	f := newFixture(t, imaptest.Start(t))
+	f.Deliver(fakemail.Letter{From: ann, Files: []fakemail.File{{Name: "a.bin", Data: make([]byte, 2e6)}}}.Bytes(), time.Now(), fakemail.Pass)
 	c := f.open()
+	w := tap(c)
 	all := f.list(c)
-	for name, handle := range map[string]func() error{
-		"read": func() error {
-			_, err := c.Contents(b.Context(), all, nil)
-			return err
-		},
-		"attachment": func() error {
-			_, body, err := c.Attachment(b.Context(), all[0], 0)
-			if err == nil {
-				_, err = io.Copy(io.Discard, body)
-				err = errors.Join(err, body.Close())
-			}
-			return err
-		},
-		"forward": func() error {
-			_, err := c.Send(b.Context(), channel.Draft{To: []address.Address{ann}, Forward: all[0].ID})
-			return err
-		},
-	} {
-		b.Run(name, func(b *testing.B) {
-			b.ReportAllocs()
-			for b.Loop() {
-				check(b, handle())
-			}
-		})
+	check(t, must(c.account.Raw(t.Context(), all[0].ID)).Close())
+
+	raw := must(c.account.Raw(t.Context(), all[0].ID))
+	check(t, w.Close())
+	if got, err := io.ReadAll(raw); fault.KindOf(err) != fault.Upstream {
+		t.Errorf("a message that was cut off gave %d bytes and %v", len(got), err)
+	}
+	if got := must(c.Contents(t.Context(), all, nil))[0]; len(got.Attachments) != 1 || got.Attachments[0].Size != 2e6 {
+		t.Errorf("then it reads as %+v", got)
 	}
 }

@@ -57,10 +57,12 @@ func (c *Channel) Send(ctx context.Context, d channel.Draft) (channel.Receipt, e
 		return channel.Receipt{}, err
 	}
 	d.From = cmp.Or(d.From, a.own[0])
-	raw, messageID, err := a.compose(ctx, d)
+	var composed bytes.Buffer
+	messageID, err := c.Compose(ctx, &composed, mail.Outgoing{Draft: d}, maxMessage)
 	if err != nil {
 		return channel.Receipt{}, err
 	}
+	raw := composed.Bytes()
 	if d.SaveOnly {
 		_, err := a.keep(ctx, imap.MailboxAttrDrafts, d, raw, messageID)
 		return channel.Receipt{}, err
@@ -74,23 +76,6 @@ func (c *Channel) Send(ctx context.Context, d channel.Draft) (channel.Receipt, e
 		slog.WarnContext(ctx, "the mail was sent, but no copy could be put in the Sent folder", "error", err)
 	}
 	return channel.Receipt{IDs: ids}, nil
-}
-
-func (a *account) compose(ctx context.Context, d channel.Draft) (raw []byte, messageID string, err error) {
-	o := mail.Outgoing{Draft: d}
-	size := sizeOfFiles(d) * 138 / 100 // as base64, in lines
-	if id := cmp.Or(d.ReplyTo, d.Forward); id != "" {
-		original, err := a.download(ctx, id)
-		if err != nil {
-			return nil, "", err
-		}
-		if o.Original = original; d.Forward != "" {
-			size += original.Size()
-		}
-	}
-	b := bytes.NewBuffer(make([]byte, 0, size+64<<10))
-	messageID, err = mail.Compose(b, o)
-	return b.Bytes(), messageID, err
 }
 
 // keep puts the owner's copy, which names the Bcc, in a folder. It returns the copy's id if the server tells.

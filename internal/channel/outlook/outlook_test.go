@@ -111,25 +111,6 @@ func TestCallsOfAListing(t *testing.T) {
 	}
 }
 
-func BenchmarkListing(b *testing.B) {
-	for _, kind := range []string{"first", "repeated"} {
-		b.Run(kind, func(b *testing.B) {
-			a := start(b)
-			a.fill(500)
-			list(a.open())
-			a.SetLatency(50 * time.Millisecond)
-			a.TakeCalls()
-			for b.Loop() {
-				if kind == "first" {
-					a.options.Dir = b.TempDir()
-				}
-				list(a.open())
-			}
-			b.ReportMetric(float64(len(a.TakeCalls()))/float64(b.N), "calls/op")
-		})
-	}
-}
-
 func TestFoldersDecideWhatExists(t *testing.T) {
 	a := start(t)
 	a.AddFolder("projects", "inbox")

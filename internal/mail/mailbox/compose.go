@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -33,20 +34,25 @@ func (m *Mailbox) Compose(ctx context.Context, w io.Writer, o mail.Outgoing, lim
 	if size > limit {
 		return "", tooLarge
 	}
-	if id := cmp.Or(d.ReplyTo, d.Forward); id != "" {
-		original, err := m.original(ctx, id)
-		if err != nil {
+	original := &refetched{open: func() (io.ReadCloser, error) { return m.raw(ctx, cmp.Or(d.ReplyTo, d.Forward)) }}
+	if d.ReplyTo+d.Forward != "" {
+		if original.ReadCloser, err = original.open(); err != nil {
 			return "", err
 		}
-		if o.Original = bytes.NewReader(original); d.Forward != "" {
-			size += int64(len(original))
+		defer func() { _ = original.Close() }() // it was only read
+		o.Original = original
+	}
+	out := &limitedWriter{w: w, room: limit}
+	if buffer, ok := w.(*bytes.Buffer); ok {
+		// Growing by doubling would hold a big message three times over. By the
+		// first write the original has been read once, so its size is known.
+		out.first = func() {
+			if d.Forward != "" {
+				size += original.size + original.size/32
+			}
+			buffer.Grow(int(min(size, limit)) + 3*(len(d.Text)+len(d.HTML)) + 64<<10)
 		}
 	}
-	if buffer, ok := w.(*bytes.Buffer); ok {
-		// Growing by doubling would hold a big message three times over.
-		buffer.Grow(int(min(size, limit)) + 64<<10)
-	}
-	out := &limitedWriter{w, limit}
 	if messageID, err = mail.Compose(out, o); out.room < 0 {
 		return "", tooLarge
 	}
@@ -56,27 +62,48 @@ func (m *Mailbox) Compose(ctx context.Context, w io.Writer, o mail.Outgoing, lim
 // One line of base64 holds lineData bytes in lineBytes.
 const lineData, lineBytes = 57, 78
 
-func (m *Mailbox) original(ctx context.Context, id string) ([]byte, error) {
-	raw, err := m.raw(ctx, id)
-	if err != nil {
-		return nil, err
+// refetched is a message that is fetched again for each pass, and so never held.
+type refetched struct {
+	io.ReadCloser
+	open func() (io.ReadCloser, error)
+	// size is that of the longest pass, and at how far this one has come.
+	size, at int64
+}
+
+func (r *refetched) Read(p []byte) (int, error) {
+	n, err := r.ReadCloser.Read(p)
+	r.at += int64(n)
+	r.size = max(r.size, r.at)
+	return n, err
+}
+
+// Seek goes only to the start.
+func (r *refetched) Seek(offset int64, whence int) (int64, error) {
+	if offset != 0 || whence != io.SeekStart {
+		return r.at, errors.ErrUnsupported
 	}
-	defer raw.Close()
-	data, err := io.ReadAll(raw)
-	if fault.KindOf(err) == fault.Internal {
-		err = fault.Upstream.Errorf("the original message did not arrive whole; try again: %w", err)
+	_ = r.Close() // it was only read
+	again, err := r.open()
+	if err == nil {
+		r.ReadCloser, r.at = again, 0
 	}
-	return data, err
+	return 0, err
 }
 
 type limitedWriter struct {
 	w    io.Writer
 	room int64
+	// first, if set, runs before the first write.
+	first func()
 }
 
 func (l *limitedWriter) Write(p []byte) (int, error) {
 	if l.room -= int64(len(p)); l.room < 0 {
 		return 0, io.ErrShortWrite
+	}
+	if l.first != nil {
+		l.first()
+		l.first = nil
 	}
 	return l.w.Write(p)
 }
