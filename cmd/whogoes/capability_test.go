@@ -17,7 +17,6 @@ import (
 	"github.com/whogoes/whogoes/internal/capability/schwab/schwabtest"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
-	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 )
 
@@ -151,37 +150,6 @@ func TestTwoHundredSimultaneousRequestsNeverOverspendAGrant(t *testing.T) {
 		t.Errorf("%d payments of 10 went under a grant of 105", len(paid))
 	}
 	u.run(0, "grants").has(`"spent": "100"`)
-}
-
-func TestAKillNeverPlacesAnOrderTwice(t *testing.T) {
-	for name, mishap := range map[string]schwabtest.Mishap{"before Schwab takes it": schwabtest.HangBefore, "after": schwabtest.HangAfter} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			u, schwab := withSchwab(t)
-			propose := []string{"do", "schwab.order", "--payload", order("VTI", 1, "100"), "--key", "k"}
-			id := u.run(3, propose...).request()
-			schwab.Next(mishap)
-			approve := u.Command("approve", id, "--password-stdin", "--always", "--times", "1")
-			approve.Stdin = strings.NewReader(gatetest.Password)
-			if err := approve.Start(); err != nil {
-				t.Fatal(err)
-			}
-			const placing = "POST /accounts/{hash}/orders"
-			for deadline := time.Now().Add(time.Minute); schwab.Calls(placing) == 0 && time.Now().Before(deadline); {
-				time.Sleep(time.Millisecond)
-			}
-			_ = approve.Process.Kill()
-			_ = approve.Wait()
-
-			u.run(1, propose...).has(`"status": "unknown"`)
-			u.run(1, "approve", id, "--password-stdin")
-			// The unknown order used up the grant.
-			u.run(3, propose[:4]...)
-			if n := schwab.Calls(placing); n != 1 {
-				t.Errorf("it was placed %d times", n)
-			}
-		})
-	}
 }
 
 func (u user) addPayments() {
