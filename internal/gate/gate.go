@@ -69,6 +69,8 @@ type Gate struct {
 
 	runner   runner
 	watchers watchers
+	// permits holds the tickets of the tool calls for which a turn is waiting.
+	permits sync.Map
 }
 
 // Close releases the channels and the gate's database.

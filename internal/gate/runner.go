@@ -181,6 +181,9 @@ func (g *Gate) execute(ctx context.Context, r hub.Request, payload []byte) (_ an
 	}()
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
+	if r.Kind == kindTurnTool {
+		return runTyped(ctx, r, payload, g.runPermit)
+	}
 	c, err := g.identify(Caller{name: r.Agent}, r.Kind)
 	if err != nil {
 		return nil, fault.Refused.Errorf("nothing was done, because agent %s is no longer known: %w", r.Agent, err)

@@ -22,6 +22,9 @@ type Card struct {
 	Standing Standing `json:"standing,omitempty"`
 	// Mailboxes are the other channels that a decision on senders can also cover.
 	Mailboxes []string `json:"mailboxes,omitempty"`
+	// Summoner is a party who named a tag without the right. Allowing them also
+	// gives the command right at level chat, as "everyone" does to their group.
+	Summoner address.Address `json:"summoner,omitempty"`
 	// Editable lets the owner change Text before approving.
 	Editable bool `json:"editable,omitempty"`
 	// Money takes Fresh proof to approve.

@@ -184,6 +184,10 @@ func (t *txn) ruleOnSenders(ctx context.Context, by Owner, r Request, d Decision
 	if len(chosen) == 0 || len(chosen) < len(d.Senders) {
 		return nil, fault.Invalid.Errorf("choose at least one sender, and only from those on the card")
 	}
+	if status == policy.Denied && slices.Contains(chosen, r.Card.Summoner) {
+		// One guest's asking is no reason to block their whole group.
+		chosen = []address.Address{r.Card.Summoner}
+	}
 	channels := []string{r.Channel}
 	if d.Everywhere {
 		channels = append(channels, r.Card.Mailboxes...)
@@ -198,6 +202,9 @@ func (t *txn) ruleOnSenders(ctx context.Context, by Owner, r Request, d Decision
 			if d.Rights != nil {
 				rule.Rights = *d.Rights
 				rule.Rights.Everyone = rule.Rights.Everyone && subject.Kind() == address.Group
+			}
+			if r.Card.Summoner != "" && (subject == r.Card.Summoner || rule.Rights.Everyone) {
+				rule.Rights = rule.Rights.Union(policy.Rights{Command: policy.Chat})
 			}
 			if old := set.Match(subject); old.Subject == subject && old.Status == policy.Approved && status == policy.Approved {
 				// A card asks only to read, so it neither drops what they have nor undoes "read-only".
