@@ -20,6 +20,7 @@ import (
 	"github.com/whogoes/whogoes/internal/provider"
 	"github.com/whogoes/whogoes/internal/router"
 	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/tag"
 )
 
 // App is an open state folder.
@@ -31,6 +32,7 @@ type App struct {
 	Gate    *gate.Gate
 	API     *api.Server
 	Router  *router.Router
+	Tags    *tag.Service
 	// ProviderClock paces calls to Gmail. The zero value is the system's.
 	ProviderClock provider.Clock
 
@@ -58,11 +60,12 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 		CapabilityLogin: a.capabilityLogin, Accept: acceptCapability, ProgramSecret: command.SecretName,
 	}}
 	a.addRouter()
+	a.addTags()
 	return a, nil
 }
 
 // Close releases the folder.
-func (a *App) Close() error { return errors.Join(a.Gate.Close(), a.closeHub()) }
+func (a *App) Close() error { return errors.Join(a.Tags.Close(), a.Gate.Close(), a.closeHub()) }
 
 // HasOwner reports whether a folder has been set up, so that changing it takes the password.
 func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {

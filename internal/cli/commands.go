@@ -26,7 +26,7 @@ func (s *session) ownerCommands() []*cobra.Command {
 func (s *session) setUpCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		s.init(), s.channels(), s.capabilities(), s.agents(), s.notify(), s.setPassword(), s.backup(), s.restore(), s.serve(),
-	}, s.pageCommands(), s.serviceCommands(), s.connectCommands(), s.hubCommands(), []*cobra.Command{s.version()})
+	}, s.tagCommands(), s.pageCommands(), s.serviceCommands(), s.connectCommands(), s.hubCommands(), []*cobra.Command{s.version()})
 }
 
 func (s *session) version() *cobra.Command {

@@ -56,13 +56,17 @@ type adapter struct {
 }
 
 func (s *session) doctor() *cobra.Command {
-	return s.command("doctor", "Check the set-up, and every way round the gate from here; run it where your agent runs", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	var noTurns bool
+	cmd := s.command("doctor", "Check the set-up, and every way round the gate from here; run it where your agent runs", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		scene, err := s.survey(ctx)
 		if err != nil {
 			return err
 		}
 		if scene.Gate != nil {
 			scene.Probes, scene.GateErr = callOwner(ctx, s, api.Probes, struct{}{})
+		}
+		if scene.Gate != nil && scene.GateErr == nil && !noTurns {
+			scene.Tags, scene.GateErr = callOwner(ctx, s, api.ProbeTags, struct{}{})
 		}
 		// Opening a database as a plain file would drop SQLite's locks on it.
 		if err := s.close(); err != nil {
@@ -74,6 +78,8 @@ func (s *session) doctor() *cobra.Command {
 		}
 		return exitCode(exitFailure)
 	}, "doctor")
+	cmd.Flags().BoolVar(&noTurns, "no-probe", false, "leave out each tag's test turn, which takes a while and calls its model")
+	return cmd
 }
 
 func diagnose(ctx context.Context, scene *doctor.Scene) diagnosis {

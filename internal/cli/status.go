@@ -15,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/doctor"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/tag"
 	"github.com/whogoes/whogoes/internal/version"
 )
 
@@ -75,7 +76,8 @@ type standing struct {
 	Counts          *owner.Counts      `json:"counts,omitempty"`
 	ByText          *bool              `json:"by_text,omitempty"`
 	answering       string
-	Service         struct {
+	tag.Status
+	Service struct {
 		Manager   string  `json:"manager"`
 		Installed bool    `json:"installed"`
 		State     string  `json:"state"`
@@ -91,7 +93,8 @@ type standing struct {
 func platformName() string { return strings.Replace(runtime.GOOS, "windows", "win32", 1) }
 
 func (s *session) status() *cobra.Command {
-	return s.command("status", "Show the gate, its channels and its service", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+	var chats bool
+	cmd := s.command("status", "Show the gate, its channels, its tags and its service", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		s.leaveService = true
 		scene, err := s.survey(ctx)
 		if err != nil {
@@ -101,11 +104,21 @@ func (s *session) status() *cobra.Command {
 			return scene.ConfigErr
 		}
 		now := standingOf(ctx, scene)
+		if scene.Gate != nil {
+			if now.Status, err = callOwner(ctx, s, api.TagStatus, struct{}{}); err != nil {
+				scene.GateErr, now.Error = err, err.Error()
+			}
+		}
+		if !chats {
+			now.Chats = nil
+		}
 		if err := s.show(now, func(p *page) { p.standing(now) }); err != nil || scene.GateErr == nil {
 			return err
 		}
 		return exitCode(exitFailure)
-	}, "status")
+	}, "status", "status --chats")
+	cmd.Flags().BoolVar(&chats, "chats", false, "also list the chats in which tags have run, by the keys that forget takes")
+	return cmd
 }
 
 func standingOf(ctx context.Context, scene *doctor.Scene) standing {
@@ -167,6 +180,7 @@ func (p *page) standing(now standing) {
 			p.line("Every agent is paused, until `whogoes resume`.")
 		}
 	}
+	p.tagStatus(now.Status)
 	if now.Error != "" {
 		p.line("\n%s", now.Error)
 	}

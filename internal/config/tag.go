@@ -7,14 +7,12 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/mention"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
-const (
-	maxTagName = 32
-	// MaxInstructions is the most characters of a tag's instructions.
-	MaxInstructions = 8000
-)
+const maxInstructions = 8000
 
 // Tag is a name that summons one bounded turn of an agent.
 type Tag struct {
@@ -47,9 +45,29 @@ type TagGrants struct {
 	Guests bool `json:"guests,omitempty"`
 }
 
-// TagName is the one spelling of a tag as it was typed.
+func (g TagGrants) String() string {
+	var words []string
+	if g.WebSearch {
+		words = append(words, "web search")
+	}
+	for _, server := range g.Servers {
+		words = append(words, "MCP server "+server)
+	}
+	if g.FolderInstructions {
+		words = append(words, "the folder's instructions")
+	}
+	if g.Guests && len(words) > 0 {
+		words = append(words, "for guests too")
+	}
+	return strings.Join(words, ", ")
+}
+
+// TagName is the one spelling of a tag as it was typed. What is no name stays as it is.
 func TagName(typed string) string {
-	return strings.ToLower(strings.TrimPrefix(strings.TrimSpace(typed), "@"))
+	if name, ok := mention.Name(typed); ok {
+		return name
+	}
+	return typed
 }
 
 func (t Tag) name() string { return t.Name }
@@ -62,12 +80,20 @@ func (t Tag) Runtimes() []Runtime {
 	return []Runtime{t.Runtime, t.Fallback}
 }
 
+// Check refuses a tag that could not be saved.
+func (t Tag) Check() error {
+	if err := t.validate(); err != nil {
+		return fault.Invalid.Errorf("the tag's %w", err)
+	}
+	return nil
+}
+
 func (t Tag) validate() error {
-	const allowed = "abcdefghijklmnopqrstuvwxyz0123456789_-"
+	_, named := mention.Name(t.Name)
 	runtimes := []string{"claude", "codex", "pi"}
 	switch {
-	case t.Name == "" || len(t.Name) > maxTagName || strings.Trim(t.Name, allowed) != "":
-		return fmt.Errorf("name: %.64q is not 1 to %d letters, digits, _ or -", t.Name, maxTagName)
+	case !named || t.Name != TagName(t.Name):
+		return fmt.Errorf("name: %.64q is not 1 to %d letters, digits, _ or -", t.Name, mention.MaxName)
 	case !slices.Contains(runtimes, t.Runtime.Name):
 		return fmt.Errorf("runtime: %.64q is not claude, codex or pi", t.Runtime.Name)
 	case t.Fallback != Runtime{} && !slices.Contains(runtimes, t.Fallback.Name):
@@ -76,8 +102,8 @@ func (t Tag) validate() error {
 		return errors.New("fallback: it must be another runtime than the tag's own")
 	case !slices.Contains(policy.Levels, t.Level):
 		return fmt.Errorf("level: %.64q is not chat, read, edit or full", t.Level)
-	case utf8.RuneCountInString(t.Instructions) > MaxInstructions:
-		return fmt.Errorf("instructions: they have more than %d characters", MaxInstructions)
+	case utf8.RuneCountInString(t.Instructions) > maxInstructions:
+		return fmt.Errorf("instructions: they have more than %d characters", maxInstructions)
 	}
 	return nil
 }

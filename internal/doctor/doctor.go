@@ -29,6 +29,7 @@ type Scene struct {
 	// These are set on the gate's machine.
 	Gate    *owner.Overview
 	Probes  owner.Probes
+	Tags    []owner.Probe
 	Service *service.Service
 	// System means that the gate runs as a user of its own.
 	System bool
@@ -102,6 +103,7 @@ func checks() []check {
 		{"service", serviceRuns},
 		{"channel", channels},
 		{"capability", capabilities},
+		{"tag", tags},
 		{"pages", phoneReaches},
 		{"notices", notices},
 

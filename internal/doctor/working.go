@@ -108,6 +108,8 @@ func capabilities(_ context.Context, s *Scene) []Finding {
 	return probed("Capability", s.Probes.Capabilities)
 }
 
+func tags(_ context.Context, s *Scene) []Finding { return probed("Tag", s.Tags) }
+
 func probed(kind string, probes []owner.Probe) (found []Finding) {
 	for _, p := range probes {
 		switch {

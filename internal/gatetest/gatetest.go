@@ -82,6 +82,8 @@ func newGate(tb testing.TB, h *Hub, name string) *Gate {
 		_, err = g.API.Console.Configure(tb.Context(), Owner, owner.Settings{})
 		g.must(err)
 	}
+	// A tag's turn must see nothing of the real home.
+	g.Tags.Env = []string{"HOME=" + g.Dir, "PATH=/usr/bin:/bin"}
 	g.Agent = api.InProcess(g.API.Local())
 	return g
 }

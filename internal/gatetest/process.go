@@ -10,6 +10,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/cli"
+	"github.com/whogoes/whogoes/internal/tag"
 )
 
 // asWhogoes makes a test binary play the whogoes command.
@@ -19,7 +20,7 @@ const asWhogoes = "WHOGOES_TEST_AS_COMMAND"
 // which the test binary plays osascript and whogoes.
 func Main(m *testing.M) {
 	sim.Main()
-	if os.Getenv(asWhogoes) != "" {
+	if os.Getenv(asWhogoes) != "" || os.Getenv(tag.TokenVariable) != "" {
 		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
 	}
 	if err := os.Setenv("WHOGOES_KEYRING", "off"); err != nil {

@@ -39,7 +39,7 @@ func (c *Console) history(ctx context.Context, by hub.Owner) (history, error) {
 				key = past{"rule", e.Channel, e.Subject}
 			case "channels remove":
 				key = past{kind: e.Action, name: e.Channel}
-			case "agents remove", "capabilities remove", importDoor:
+			case "agents remove", "capabilities remove", "tags remove", importDoor:
 				key = past{kind: e.Action, name: e.Detail}
 			}
 			if e.At.After(h[key]) {

@@ -16,6 +16,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/oauth"
 	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/tag"
 )
 
 // Console is one state folder, as its owner manages it.
@@ -24,6 +25,7 @@ type Console struct {
 	Account Account
 	Gate    *gate.Gate
 	Secrets *secret.Store
+	Tagging *tag.Service
 	// OwnHub is nil on a gate that has joined a hub elsewhere.
 	OwnHub     *hub.Hub
 	Membership Membership

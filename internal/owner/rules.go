@@ -52,6 +52,7 @@ func (c *Console) Rule(ctx context.Context, by hub.Owner, r Ruling) (Ruled, erro
 	if err != nil {
 		return Ruled{}, err
 	}
+	c.Tagging.Obey(ctx)
 	ruled := Ruled{OK: true, Rules: saved, Warnings: warnings}
 	if r.Status == policy.Approved {
 		ruled.Warnings = append(warnings, c.stillWithheld(ctx, by, channel, subjects)...)
@@ -132,6 +133,7 @@ func (c *Console) Remove(ctx context.Context, by hub.Owner, q gate.SubjectQuery)
 	if err != nil {
 		return Removed{}, err
 	}
+	defer c.Tagging.Obey(ctx)
 	return Removed{true, channel, subjects[0].Public()}, c.Account.RemoveRule(ctx, by, channel, subjects[0])
 }
 
