@@ -81,7 +81,7 @@ func (l *lab) writableDatabase() (*sim.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer from.Close()
+	defer from.Close() //nolint:errcheck // only read
 	to, err := os.Create(filepath.Join(l.dir, "chat.db"))
 	if err != nil {
 		return nil, err

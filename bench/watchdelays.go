@@ -47,7 +47,7 @@ func poll(path string, seen chan<- sighting, stop <-chan struct{}) error {
 		return errors.Join(err, db.Close())
 	}
 	go func() {
-		defer db.Close()
+		defer db.Close() //nolint:errcheck // only read
 		for ticks := time.Tick(time.Second); ; {
 			select {
 			case <-stop:

@@ -47,7 +47,7 @@ func (w *watched) listen() {
 // leave acknowledges what was read, and stops listening.
 func (w *watched) leave() {
 	ok(api.Acknowledge.Call(w.t.Context(), w.Agent, gate.Acknowledgement{Cursor: "inbox", ID: w.Last}))(w.t)
-	w.Listener.Close()
+	w.Close()
 }
 
 // say writes a friend's message, which must be the next event.

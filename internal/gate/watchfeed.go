@@ -77,7 +77,8 @@ func (f *feed) run(ctx context.Context, onlyStart bool, yield func(Arrival, erro
 			err = f.loadCursor(ctx, feedOwner, f.name, &f.at)
 			f.catchingUp = f.at != "" && !f.begunNow
 		}
-		if more := true; err == nil && (!onlyStart || f.at == "") {
+		if err == nil && (!onlyStart || f.at == "") {
+			var more bool
 			if due, more, err = f.step(ctx, yield); !more {
 				return
 			}
@@ -117,7 +118,7 @@ func (f *feed) step(ctx context.Context, yield func(Arrival, error) bool) (due t
 	for _, c := range batch.Changes {
 		switch {
 		case ctx.Err() != nil:
-			return due, false, nil
+			return due, false, ctx.Err()
 		case c.Kind == channel.Missed:
 			more = yield(Arrival{}, &Missed{c.Gap})
 		case c.Kind == channel.Arrived:
