@@ -65,7 +65,8 @@ func TestAnOrderMayBeSpelledAsPeopleTypeIt(t *testing.T) {
 	t.Parallel()
 	u, _ := withSchwab(t)
 	clean := u.run(3, "do", "schwab.order", "--payload", `{"account":"1234","side":"buy","symbol":"VTI","quantity":3,"type":"stop_limit","price":240.1,"stop_price":240}`)
-	typed := u.run(3, "do", "schwab.order", "--payload", `{"account":1234,"side":"Buy ","symbol":"vti","quantity":"3","type":"Stop-Limit","price":"$240.10","stop_price":"240"}`)
+	u.owner("capabilities", "add", "Schwab").has(`"name": "schwab"`)
+	typed := u.run(3, "do", "Schwab.Order", "--payload", `{“account”:1234,"side":"Buy ","symbol":"vti","quantity":"3","type":"Stop-Limit","price":"$240.10","stop_price":"240"}`)
 	if clean.request() != typed.request() {
 		t.Error("one order made two requests")
 	}

@@ -199,6 +199,7 @@ func TestCalendars(t *testing.T) {
 			create(0, "--calendar", strings.ToUpper(name), "--start", "2027-07-20", "--end", "2027-07-22", "--all-day").has(`"start": "2027-07-20"`, `"end": "2027-07-23"`, "Trip")
 		}
 		create(0, "--start", "2027-07-21T09:00", "--attendees", ann).has("2027-07-21T09:00:00-07:00", "2027-07-21T10:00:00-07:00")
+		create(0, "--start", "2027-08-01  9:00 +01:00", "--tz", "america/new york").has("2027-08-01T04:00:00-04:00")
 		create(3, "--start", "2027-07-21T11:00", "--attendees", eve)
 		create(2, "--start", "2027-02-31").has("not a real date")
 		create(2, "--start", "2027-07-21T09:00", "--end", "2027-07-21T08:00").has("after its start")

@@ -47,6 +47,10 @@ func rawJSON(what, typed string) (raw json.RawMessage, _ error) {
 	if typed == "" {
 		return nil, nil
 	}
+	// An editor may have curled the quotes. Those inside valid JSON are text, and stay.
+	if straight := strings.NewReplacer("“", `"`, "”", `"`).Replace(typed); !json.Valid([]byte(typed)) && json.Valid([]byte(straight)) {
+		typed = straight
+	}
 	if err := json.Unmarshal([]byte(typed), &raw); err != nil {
 		return nil, fault.Invalid.Errorf("%s is not valid JSON: %w", what, err)
 	}

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 )
 
@@ -33,6 +34,16 @@ type Capability struct {
 }
 
 func (c Capability) name() string { return c.Name }
+
+// CapabilityName returns a name as the settings spell it, in whatever case it was typed.
+func (c *Config) CapabilityName(typed string) string {
+	for _, known := range append([]Capability{{Name: Schwab}}, c.Capabilities...) {
+		if strings.EqualFold(known.Name, typed) {
+			return known.Name
+		}
+	}
+	return typed
+}
 
 // Deadline returns Timeout, or 0 if it is not set.
 func (c Capability) Deadline() time.Duration {

@@ -79,12 +79,12 @@ func (c *call) operations(spec config.Capability) ([]capability.Operation, error
 // operation finds an operation that the agent's scopes reach.
 func (c *call) operation(ctx context.Context, name string) (capability.Operation, error) {
 	owner, _, _ := strings.Cut(name, ".")
-	if spec, ok := config.Find(c.cfg.Capabilities, owner); ok {
+	if spec, ok := config.Find(c.cfg.Capabilities, c.cfg.CapabilityName(owner)); ok {
 		ops, err := c.operations(spec)
 		if err != nil {
 			return capability.Operation{}, err
 		}
-		if i := slices.IndexFunc(ops, func(op capability.Operation) bool { return op.Name == name }); i >= 0 {
+		if i := slices.IndexFunc(ops, func(op capability.Operation) bool { return strings.EqualFold(op.Name, name) }); i >= 0 {
 			return ops[i], c.need(ctx, scopeOf(ops[i]))
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"os"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/fault"
@@ -14,6 +15,9 @@ import (
 func (c *call) zone(name string) (*time.Location, error) {
 	if name = cmp.Or(strings.TrimSpace(name), c.cfg.TimeZone); name != "" {
 		zone, err := time.LoadLocation(name)
+		if err != nil {
+			zone, err = time.LoadLocation(zoneCase(name))
+		}
 		if err != nil {
 			return nil, fault.Invalid.Errorf("%.64q is not a time zone; give a name such as Europe/London", name)
 		}
@@ -30,9 +34,27 @@ func (c *call) zone(name string) (*time.Location, error) {
 	return time.Local, nil
 }
 
+// zoneCase writes a name as most zones have it: America/New_York, UTC.
+func zoneCase(name string) string {
+	if !strings.Contains(name, "/") {
+		return strings.ToUpper(name)
+	}
+	letters := []rune(strings.ReplaceAll(strings.ToLower(name), " ", "_"))
+	for i := range letters {
+		if i == 0 || !unicode.IsLetter(letters[i-1]) {
+			letters[i] = unicode.ToUpper(letters[i])
+		}
+	}
+	return string(letters)
+}
+
 // parseMoment reads an ISO date, with or without a time and an offset.
 func parseMoment(typed string, zone *time.Location) (_ time.Time, wholeDay bool, _ error) {
-	s := strings.Replace(strings.ToUpper(strings.TrimSpace(typed)), " ", "T", 1)
+	s := strings.Join(strings.Fields(strings.ToUpper(typed)), " ")
+	if !strings.Contains(s, "T") {
+		s = strings.Replace(s, " ", "T", 1)
+	}
+	s = strings.NewReplacer(" +", "+", " -", "-", " Z", "Z").Replace(s)
 	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
 		if t, err := time.Parse(layout, s); err == nil {
 			return t, false, nil

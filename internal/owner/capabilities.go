@@ -47,6 +47,7 @@ func (c *Console) SaveCapability(ctx context.Context, by hub.Owner, change Capab
 	var spec config.Capability
 	var changed bool
 	_, err := c.configure(ctx, by, hub.Entry{Action: "capabilities add", Detail: change.Name}, func(cfg *config.Config) (err error) {
+		change.Name = cfg.CapabilityName(change.Name)
 		old, _ := config.Find(cfg.Capabilities, change.Name)
 		spec = old
 		if spec.Schema = slices.Clone(old.Schema); len(change.Set) > 0 {
@@ -136,6 +137,7 @@ func (c *Console) Capabilities(ctx context.Context, _ hub.Owner, _ struct{}) (Ca
 // RemoveCapability forgets a capability with its secrets, grants and requests.
 func (c *Console) RemoveCapability(ctx context.Context, by hub.Owner, n Named) (Done, error) {
 	_, err := c.configure(ctx, by, hub.Entry{Action: "capabilities remove", Detail: n.Name}, func(cfg *config.Config) error {
+		n.Name = cfg.CapabilityName(n.Name)
 		spec, exists := config.Find(cfg.Capabilities, n.Name)
 		if !exists {
 			return fault.NotFound.Errorf("there is no capability %.64q; `whogoes capabilities list` shows them", n.Name)

@@ -129,7 +129,7 @@ func (c *Console) login(by hub.Owner, l Login) (login *oauth.Source, app oauth.A
 			l.Access = accessInUse(cfg, spec.ID)
 		}
 		login, err = c.ChannelLogin(spec, l.Access)
-	} else if spec, ok := config.Find(cfg.Capabilities, l.Capability); ok && l.Channel == "" {
+	} else if spec, ok := config.Find(cfg.Capabilities, cfg.CapabilityName(l.Capability)); ok && l.Channel == "" {
 		login, err = c.CapabilityLogin(spec)
 	} else {
 		err = fault.NotFound.Errorf("%.64q has not been added; add it first", l.Channel+l.Capability)

@@ -120,7 +120,10 @@ func TestTheCardAndItsCost(t *testing.T) {
 
 func TestAcceptRefusesBadSpecs(t *testing.T) {
 	path := add(t, `true`, Spec{}).Spec.Path
+	check(t, os.WriteFile(path+"-crlf", []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
+	check(t, os.WriteFile(path+"-bom", []byte("\ufeff#!/bin/sh\ntrue\n"), 0o700))
 	for _, spec := range []Spec{
+		{Path: path + "-crlf"}, {Path: path + "-bom"}, {Path: path, CostField: "amout", Schema: []byte(`{"properties":{"amount":{}}}`)},
 		{Path: path + "x"}, {Path: t.TempDir()}, {Path: path, Env: []string{"A=b"}}, {Path: path, Deadline: -1}, {Path: path, Deadline: time.Hour},
 		{Path: path, Schema: []byte(`{`)}, {Path: path, Schema: []byte(`{"type":"array"}`)}, {Path: path, Schema: []byte(`{"$ref":"#/$defs/none"}`)},
 	} {

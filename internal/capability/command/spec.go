@@ -1,6 +1,7 @@
 package command
 
 import (
+	"bufio"
 	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
@@ -55,12 +56,15 @@ func Accept(spec Spec) (Spec, error) {
 		}
 	}
 	spec.Schema = bytes.TrimPrefix(spec.Schema, []byte("\ufeff"))
-	if err := checkSchema(spec.Schema); err != nil {
+	if err := checkSchema(spec.Schema, spec.CostField); err != nil {
 		return Spec{}, err
 	}
 	var err error
 	if spec.Path, err = filepath.Abs(spec.Path); err == nil {
 		spec.SHA256, err = digest(spec.Path, io.Discard)
+	}
+	if err == nil {
+		err = checkFirstLine(spec.Path)
 	}
 	if err != nil {
 		return Spec{}, fault.Invalid.Errorf("the program cannot be used: %w", err)
@@ -68,7 +72,7 @@ func Accept(spec Spec) (Spec, error) {
 	return spec, nil
 }
 
-func checkSchema(raw json.RawMessage) error {
+func checkSchema(raw json.RawMessage, costField string) error {
 	if len(raw) == 0 {
 		return nil
 	}
@@ -82,6 +86,23 @@ func checkSchema(raw json.RawMessage) error {
 	}
 	if schema.Type != "" && schema.Type != "object" {
 		return fault.Invalid.Errorf(`a payload is an object, so the schema's type must be "object"`)
+	}
+	if first, _, _ := strings.Cut(costField, "."); first != "" && len(schema.Properties) > 0 && schema.Properties[first] == nil && schema.Ref == "" && schema.AllOf == nil {
+		return fault.Invalid.Errorf("the schema lists no field %.64q; give --cost-field as one of its properties", first)
+	}
+	return nil
+}
+
+// checkFirstLine refuses now a script that would otherwise fail only once approved.
+func checkFirstLine(path string) error {
+	f, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer f.Close()                               //nolint:errcheck // it was only read
+	line, _ := bufio.NewReader(f).ReadSlice('\n') // whatever came is enough
+	if bytes.HasPrefix(line, []byte("\ufeff#!")) || bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r\n")) {
+		return fault.Invalid.Errorf("the system cannot start a script with a byte order mark or Windows line ends; save %s as plain UTF-8 with LF", path)
 	}
 	return nil
 }
