@@ -27,37 +27,36 @@ func (s *session) hubCommands() []*cobra.Command {
 	return []*cobra.Command{cmd}
 }
 
-// hubCommand makes a command that works on a hub's database. Whoever can open that is its operator.
-func (s *session) hubCommand(use, short string, args cobra.PositionalArgs, check func() error,
-	run func(context.Context, *hub.Hub, *slog.Logger, []string) error, examples ...string) *cobra.Command {
-	var database string
-	var verbose bool
-	cmd := s.command(use, short, args, func(ctx context.Context, args []string) error {
-		if err := check(); err != nil {
-			return err
-		}
-		options := &slog.HandlerOptions{Level: slog.LevelInfo}
-		if verbose {
-			options.Level = slog.LevelDebug
-		}
-		log := slog.New(slog.NewJSONHandler(s.stderr, options))
-		if isTerminal(s.stderr) && !s.forceJSON {
-			log = slog.New(slog.NewTextHandler(s.stderr, options))
-		}
-		h, err := hubserver.Open(ctx, cmp.Or(database, os.Getenv("WHOGOES_DATABASE")), log)
-		if err != nil {
-			return err
-		}
-		return errors.Join(run(ctx, h, log, args), h.Close())
-	}, examples...)
-	cmd.Flags().StringVar(&database, "database", "", "a postgres:// `URL` or a SQLite file (default: $WHOGOES_DATABASE, or a file in the state folder)")
-	if use == "serve" {
-		cmd.Flags().BoolVar(&verbose, "verbose", false, "log every request, not only refusals and failures")
-	}
+// hubOpener opens a hub's database for its operator, who is whoever can.
+type hubOpener struct {
+	database string
+	verbose  bool
+	log      *slog.Logger
+}
+
+func (o *hubOpener) addFlag(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().StringVar(&o.database, "database", "", "a postgres:// `URL` or a SQLite file (default: $WHOGOES_DATABASE, or a file in the state folder)")
 	return cmd
 }
 
+func (s *session) withHub(ctx context.Context, o *hubOpener, use func(*hub.Hub) error) error {
+	options := &slog.HandlerOptions{Level: slog.LevelInfo}
+	if o.verbose {
+		options.Level = slog.LevelDebug
+	}
+	o.log = slog.New(slog.NewJSONHandler(s.stderr, options))
+	if isTerminal(s.stderr) && !s.forceJSON {
+		o.log = slog.New(slog.NewTextHandler(s.stderr, options))
+	}
+	h, err := hubserver.Open(ctx, cmp.Or(o.database, os.Getenv("WHOGOES_DATABASE")), o.log)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(h), h.Close())
+}
+
 func (s *session) hubServe() *cobra.Command {
+	var opener hubOpener
 	var settings hubserver.Settings
 	var secure config.Serve
 	var bind string
@@ -79,14 +78,17 @@ func (s *session) hubServe() *cobra.Command {
 		settings.URL = cmp.Or(settings.URL, os.Getenv(hubURLVariable))
 		return settings.Check()
 	}
-	cmd := s.hubCommand("serve", "Run a hub in the foreground: its pages, and the API that gates call", cobra.NoArgs, check,
-		func(ctx context.Context, h *hub.Hub, log *slog.Logger, _ []string) error {
-			ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
-			// A second signal then ends it at once.
-			context.AfterFunc(ctx, stop)
-			return hubserver.Serve(ctx, h, settings, log, func(string) {})
-		}, "hub serve", "hub serve --url https://hub.example.com --trusted-proxy 127.0.0.1 --database postgres://whogoes@db/whogoes")
-	flags := cmd.Flags()
+	cmd := s.command("serve", "Run a hub in the foreground: its pages, and the API that gates call", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		if err := check(); err != nil {
+			return err
+		}
+		ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+		// A second signal then ends it at once.
+		context.AfterFunc(ctx, stop)
+		return s.withHub(ctx, &opener, func(h *hub.Hub) error { return hubserver.Serve(ctx, h, settings, opener.log, func(string) {}) })
+	}, "hub serve", "hub serve --url https://hub.example.com --trusted-proxy 127.0.0.1 --database postgres://whogoes@db/whogoes")
+	flags := opener.addFlag(cmd).Flags()
+	flags.BoolVar(&opener.verbose, "verbose", false, "log every request, not only refusals and failures")
 	flags.StringVar(&bind, "bind", "127.0.0.1", "the `IP` to listen on")
 	flags.IntVar(&port, "port", hubserver.DefaultPort, "the port to listen on")
 	flags.StringVar(&settings.URL, "url", "", hubURLUsage)
@@ -104,19 +106,20 @@ const (
 )
 
 func (s *session) hubAddAccount() *cobra.Command {
-	return s.hubCommand("add-account EMAIL", "Make an account, and print its read token once", one("the account's email"), func() error { return nil },
-		func(ctx context.Context, h *hub.Hub, _ *slog.Logger, args []string) error {
-			email, err := hub.ParseEmail(args[0])
-			if err != nil {
-				return err
-			}
-			if !s.passwordStdin && !s.interactive() {
-				return fault.NeedPassword.Errorf("the new account needs a password; run this on a terminal, or give it with --password-stdin")
-			}
-			password, err := s.newPassword()
-			if err != nil {
-				return err
-			}
+	var opener hubOpener
+	return opener.addFlag(s.command("add-account EMAIL", "Make an account, and print its read token once", one("the account's email"), func(ctx context.Context, args []string) error {
+		email, err := hub.ParseEmail(args[0])
+		if err != nil {
+			return err
+		}
+		if !s.passwordStdin && !s.interactive() {
+			return fault.NeedPassword.Errorf("the new account needs a password; run this on a terminal, or give it with --password-stdin")
+		}
+		password, err := s.newPassword()
+		if err != nil {
+			return err
+		}
+		return s.withHub(ctx, &opener, func(h *hub.Hub) error {
 			_, token, recovery, err := h.AddAccount(ctx, email, password)
 			if err != nil {
 				return err
@@ -127,17 +130,19 @@ func (s *session) hubAddAccount() *cobra.Command {
 				p.row("Recovery code", recovery)
 				p.line("\nA gate joins with: whogoes init --api-url URL --token READ_TOKEN")
 			})
-		}, "hub add-account ann@example.com", "hub add-account ann@example.com --password-stdin < password.txt")
+		})
+	}, "hub add-account ann@example.com", "hub add-account ann@example.com --password-stdin < password.txt"))
 }
 
 func (s *session) hubInvite() *cobra.Command {
-	var url string
-	check := func() (err error) {
-		url, err = hubserver.ParseURL(cmp.Or(url, os.Getenv(hubURLVariable), fmt.Sprint("http://localhost:", hubserver.DefaultPort)))
-		return err
-	}
-	cmd := s.hubCommand("invite EMAIL", "Print a link at which someone makes their own account", one("the email to invite"), check,
-		func(ctx context.Context, h *hub.Hub, _ *slog.Logger, args []string) error {
+	var opener hubOpener
+	var typedURL string
+	cmd := s.command("invite EMAIL", "Print a link at which someone makes their own account", one("the email to invite"), func(ctx context.Context, args []string) error {
+		url, err := hubserver.ParseURL(cmp.Or(typedURL, os.Getenv(hubURLVariable), fmt.Sprint("http://localhost:", hubserver.DefaultPort)))
+		if err != nil {
+			return err
+		}
+		return s.withHub(ctx, &opener, func(h *hub.Hub) error {
 			h.URL = func() string { return url }
 			link, err := h.Invite(ctx, args[0])
 			if err != nil {
@@ -147,7 +152,8 @@ func (s *session) hubInvite() *cobra.Command {
 			return s.show(map[string]any{"ok": true, "url": link, "expires_at": expires}, func(p *page) {
 				p.line("%s\nSend them this link. It works until %s, on a hub run with --sign-up invitation.", link, when(expires))
 			})
-		}, "hub invite ann@example.com --url https://hub.example.com")
-	cmd.Flags().StringVar(&url, "url", "", hubURLUsage)
-	return cmd
+		})
+	}, "hub invite ann@example.com --url https://hub.example.com")
+	cmd.Flags().StringVar(&typedURL, "url", "", hubURLUsage)
+	return opener.addFlag(cmd)
 }

@@ -121,3 +121,30 @@ func TestAnOutcomeIsKeptWhateverBytesItHolds(t *testing.T) {
 	f.must(f.Finish(t.Context(), r.ID, hub.Outcome{Error: "a\x00b\xff", ErrorKind: fault.Upstream}))
 	f.is(r, hub.Failed)
 }
+
+func TestSweepingEndsWhatNobodyLookedAt(t *testing.T) {
+	f := setUp(t)
+	f.file(hub.Filing{Kind: "send", Lasts: time.Minute})
+	waiting := f.file(hub.Filing{Kind: "send"})
+	f.must(f.hub.Try(t.Context(), "somebody", 1, time.Hour))
+	f.pass(time.Minute)
+	f.must(f.hub.Sweep(t.Context()))
+	expired, err := f.Audit(t.Context(), hub.AuditQuery{Outcome: string(hub.Expired), Limit: 9})
+	if f.must(err); len(expired) != 1 {
+		t.Errorf("these expired: %+v", expired)
+	}
+	f.is(waiting, hub.Pending)
+	f.fails(fault.Throttled, f.hub.Try(t.Context(), "somebody", 1, time.Hour))
+	f.pass(time.Hour)
+	f.must(f.hub.Try(t.Context(), "somebody", 1, time.Hour))
+}
+
+func TestAnInvitationExpires(t *testing.T) {
+	f := setUp(t)
+	link, err := f.hub.Invite(t.Context(), "Ann@example.com")
+	f.must(err)
+	_, code, _ := strings.Cut(link, "#")
+	f.must(f.hub.CheckInvitation(t.Context(), code, "ann@example.com"))
+	f.pass(hub.InvitationLasts)
+	f.fails(fault.Refused, f.hub.CheckInvitation(t.Context(), code, "ann@example.com"))
+}

@@ -32,6 +32,8 @@ const (
 type hasher struct {
 	slots  chan struct{}
 	queued atomic.Int32
+	// keepMemory spares a large server a collection after each password.
+	keepMemory bool
 }
 
 func newHasher() *hasher {
@@ -41,7 +43,7 @@ func newHasher() *hasher {
 func (h *hasher) hash(ctx context.Context, password string, salt []byte, memory, passes uint32) (string, error) {
 	queued := h.queued.Add(1)
 	defer func() {
-		if h.queued.Add(-1) == 0 {
+		if h.queued.Add(-1) == 0 && !h.keepMemory {
 			// Otherwise an idle service would sit on argon2's memory.
 			go debug.FreeOSMemory()
 		}

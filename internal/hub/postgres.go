@@ -24,7 +24,7 @@ func OpenPostgres(ctx context.Context, url string, log *slog.Logger) (*Hub, erro
 		return nil, err
 	}
 	h := newHub(db.DB)
-	h.postgres = db
+	h.postgres, h.hasher.keepMemory = db, true
 	ctx, h.stopListening = context.WithCancel(context.WithoutCancel(ctx))
 	h.listener.Go(func() { h.listen(ctx, log) })
 	return h, nil

@@ -3,6 +3,7 @@ package hubserver
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"log/slog"
 	"net/http"
@@ -116,15 +117,15 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 
 	status, took := cmp.Or(answer.status, http.StatusOK), time.Since(began)
 	f.metrics.count(route, status, took)
+	attrs := []slog.Attr{slog.String("route", route), slog.Int("status", status), slog.Int64("ms", took.Milliseconds()), slog.Any("client", client)}
 	level := slog.LevelDebug
 	if status >= http.StatusInternalServerError && !errors.Is(ctx.Err(), context.Canceled) {
-		level = slog.LevelError
+		level, attrs = slog.LevelError, append(attrs, slog.String("error", answer.failure.Message))
 	} else if status >= http.StatusBadRequest && status != http.StatusTooManyRequests {
 		// A flood is counted, but must not fill the disk.
 		level = slog.LevelInfo
 	}
-	f.log.LogAttrs(ctx, level, "request", slog.String("route", route), slog.Int("status", status),
-		slog.Int64("ms", took.Milliseconds()), slog.Any("client", client))
+	f.log.LogAttrs(ctx, level, "request", attrs...)
 }
 
 // refuse answers without waiting for the request's body.
@@ -153,15 +154,24 @@ func (f *front) ready(w http.ResponseWriter, r *http.Request) {
 	alive(w, r)
 }
 
-// recorder notes a response's status.
+// recorder notes a response's status and, if the fault was ours, its cause.
 type recorder struct {
 	http.ResponseWriter
-	status int
+	status  int
+	failure api.Problem
 }
 
 func (r *recorder) WriteHeader(status int) {
 	r.status = status
 	r.ResponseWriter.WriteHeader(status)
+}
+
+func (r *recorder) Write(body []byte) (int, error) {
+	if r.status >= http.StatusInternalServerError {
+		// A whole page is not JSON, and leaves the cause empty.
+		_ = json.Unmarshal(body, &r.failure)
+	}
+	return r.ResponseWriter.Write(body)
 }
 
 // Unwrap lets handlers set deadlines.

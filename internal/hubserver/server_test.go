@@ -120,4 +120,5 @@ func TestLosingPostgresGives503AndLosesNoDecision(t *testing.T) {
 	s.has(s.open(m.browser, r.URL), `data-status="approved"`)
 	secret, _ := must(url.Parse(cluster.URL())).User.Password()
 	s.lacks(s.logged(), secret)
+	s.has(s.logged(), "the database is lost", "so the answer is no")
 }

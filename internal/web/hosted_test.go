@@ -56,7 +56,7 @@ func TestBrowserFromInvitationToDeletion(t *testing.T) {
 	b.see("No gate has joined")
 
 	account := must(h.AccountByEmail(t.Context(), email))
-	mac := must(account.Join(t.Context(), strings.Repeat("a", 32), "kitchen-mac", hub.Profile{Region: "US",
+	must(account.Join(t.Context(), strings.Repeat("a", 32), "kitchen-mac", hub.Profile{Region: "US",
 		Channels: []hub.Channel{{ID: "imessage", Type: "imessage"}, {ID: "home", Name: "Home mail", Type: "gmail"}}}))
 	must(account.Join(t.Context(), strings.Repeat("b", 32), "office", hub.Profile{Region: "GB", Channels: []hub.Channel{{ID: "work", Type: "imap"}}}))
 	b.tap("Settings")
@@ -73,6 +73,7 @@ func TestBrowserFromInvitationToDeletion(t *testing.T) {
 	b.see("Who goes there?")
 	b.check("hub-sign-in")
 
+	mac := must(account.Through(t.Context(), strings.Repeat("a", 32)))
 	must(mac.File(t.Context(), hub.Filing{ID: hub.NewID(), Hash: "h", Agent: "local", Kind: "send", Channel: "imessage",
 		Card: hub.Card{Title: "Send a message", Parties: []hub.Party{{Role: "To", Address: plumber}}, Draft: hub.Draft{Text: "Could you come on Friday?"}}}))
 	b.open(url, "Who goes there?")
