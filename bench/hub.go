@@ -56,8 +56,7 @@ func (l *lab) startHub(cluster *pgtest.Cluster, accounts int) (h *hostedHub, err
 	if h.db, err = sql.Open("pgx", h.database); err != nil {
 		return nil, err
 	}
-	// All the load comes from one address.
-	if h.server, err = startServer(h.operator.command("hub", "serve", "--port", "0", "--rate", "0", "--database", h.database)); err != nil {
+	if err := h.start(); err != nil {
 		return nil, err
 	}
 	for _, statement := range []string{fmt.Sprintf(fillHub, accounts, rulesApiece), `VACUUM`, `CHECKPOINT`} {
@@ -66,6 +65,15 @@ func (l *lab) startHub(cluster *pgtest.Cluster, accounts int) (h *hostedHub, err
 		}
 	}
 	return h, nil
+}
+
+func (h *hostedHub) start() error {
+	// All the load comes from one address.
+	s, err := startServer(h.operator.command("hub", "serve", "--port", "0", "--rate", "0", "--database", h.database))
+	if err == nil {
+		h.server = s
+	}
+	return err
 }
 
 // anyAccount fills in an exchange for an account picked at random.

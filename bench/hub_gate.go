@@ -72,6 +72,10 @@ func (h *hostedHub) sizes() error {
 		pg_total_relation_size('audit') / count(*)::float8 FROM audit`, h.accounts).Scan(&account, &entry); err != nil {
 		return err
 	}
+	// A new process has no garbage whose place the waits could take.
+	if err := errors.Join(h.stop(), h.start()); err != nil {
+		return err
+	}
 	before, err := h.residentMB()
 	if err != nil {
 		return err

@@ -53,7 +53,7 @@ func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
 func TestFloodsAndHugeBodiesAreRefusedUnread(t *testing.T) {
 	s := newSite(t, hubserver.Settings{Rate: 1, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
-	defer conn.Close()
+	defer func() { s.ok(conn.Close()) }()
 	must(fmt.Fprint(conn, "POST /api/gate/file HTTP/1.1\r\nHost: hub\r\nContent-Length: 999999999\r\n\r\n"))
 	s.has(must(bufio.NewReader(conn).ReadString('\n')), "413")
 

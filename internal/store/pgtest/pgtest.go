@@ -108,7 +108,7 @@ func (c *Cluster) Start() error {
 	if err != nil {
 		return err
 	}
-	defer log.Close()
+	defer log.Close() //nolint:errcheck // only the server writes to it
 	server := c.command("postgres", "-h", "127.0.0.1", "-p", strconv.Itoa(c.port), "-k", "", "-c", "max_connections=300")
 	server.Stdout, server.Stderr = log, log
 	if err := unprivileged(server); err != nil {
