@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"strings"
 	"testing"
 
@@ -85,7 +86,10 @@ func TestTheFirstDay(t *testing.T) {
 func TestNoPageWaitsForAChannel(t *testing.T) {
 	s := newSite(t, func(g *gatetest.Gate) {
 		g.Gate.OpenChannel = func(*config.Config, config.Channel) (channel.Channel, error) {
-			t.Error("a page opened a channel")
+			// The router opens channels too, in the background.
+			if strings.Contains(string(debug.Stack()), "internal/web.(*Pages).ServeHTTP") {
+				t.Error("a page opened a channel")
+			}
 			return nil, errors.ErrUnsupported
 		}
 	})
