@@ -25,6 +25,8 @@ var needs = map[string]struct {
 	"/chats": {scope: config.Read}, "/check": {scope: config.Read}, "/resolve": {scope: config.Read}, "/label": {scope: config.Read},
 	"/brief": {scope: config.Read}, "/attachment": {scope: config.Read}, "/calendar/list": {scope: config.Read}, "/calendar/events": {scope: config.Read},
 	"/watch": {scope: config.Read}, "/watch/ack": {scope: config.Read}, "/watch/next": {scope: config.Read},
+	"/terminal/attach": {scope: config.Terminal}, "/terminal/ack": {scope: config.Terminal}, "/terminal/file": {scope: config.Terminal}, "/threads": {scope: config.Read},
+	"/terminal/reply": {scope: config.Terminal}, "/terminal/access": {scope: config.Terminal}, "/terminal/detach": {scope: config.Terminal},
 	"/ask": {scope: config.Ask}, "/requests": {}, "/request": {},
 	"/send": {scope: config.Send}, "/notify": {scope: config.Send}, "/upload": {scope: config.Send}, "/calendar/create": {scope: config.Send},
 	"/action": {scope: config.Manage}, "/filter/list": {scope: config.Manage}, "/filter/create": {scope: config.Manage},

@@ -58,7 +58,7 @@ func Routes() []Route {
 		Act.Route, Filters.Route, Filter.Route, CreateFilter.Route, UpdateFilter.Route, DeleteFilter.Route,
 		Calendars.Route, Events.Route, Schedule.Route,
 		Operations.Route, Do.Route, schwabAccounts.Route, schwabTransactions.Route, schwabAction.Route,
-	}, watchRoutes(), ownerRoutes(), pairingRoutes(), serviceRoutes(), tagRoutes())
+	}, watchRoutes(), terminalRoutes(), ownerRoutes(), pairingRoutes(), serviceRoutes(), tagRoutes())
 }
 
 // Healthy is the answer of a gate that is up.

@@ -30,17 +30,21 @@ var download = Route{
 		if err != nil {
 			return err
 		}
-		defer body.Close()
-		deadline(http.NewResponseController(w).SetWriteDeadline, longestCall)
-		// This origin also serves the owner's pages, so a browser must never render the bytes.
-		w.Header().Set("Content-Type", "application/octet-stream")
 		w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": file.Name, "type": file.Type}))
-		if _, err := io.Copy(w, body); err != nil {
-			// Breaking the connection keeps half a file from passing for the whole.
-			panic(http.ErrAbortHandler)
-		}
+		writeFile(w, body)
 		return nil
 	},
+}
+
+func writeFile(w http.ResponseWriter, body io.ReadCloser) {
+	defer body.Close()
+	deadline(http.NewResponseController(w).SetWriteDeadline, longestCall)
+	// This origin also serves the owner's pages, so a browser must never render the bytes.
+	w.Header().Set("Content-Type", "application/octet-stream")
+	if _, err := io.Copy(w, body); err != nil {
+		// Breaking the connection keeps half a file from passing for the whole.
+		panic(http.ErrAbortHandler)
+	}
 }
 
 var upload = Route{

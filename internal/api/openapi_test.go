@@ -188,7 +188,7 @@ func (d document) fits(holder any, mediaType, body string) error {
 	case "application/json":
 		return d.validate(d.find(holder, "content", mediaType, "schema"), body)
 	case "text/event-stream":
-		_, data, _ := strings.Cut(body, "\ndata: ")
+		_, data, _ := strings.Cut("\n"+body, "\ndata: ")
 		return d.validate(d.find(holder, "content", mediaType, "x-data-schema"), data)
 	}
 	return nil
@@ -264,6 +264,18 @@ func TestRealAnswersFitTheOpenAPIFile(t *testing.T) {
 	try(200, `POST /watch/ack {"cursor":"spec","id":%q}`, ready.eventID())
 	try(200, `POST /watch/next {"cursor":"spec"}`).has("events.message.text")
 	try(200, `POST /brief {"ack":true}`)
+	const session = "0123456789abcdef"
+	told := s.streamBy("POST", "/terminal/attach?session="+session)
+	d.agrees(told())
+	note := s.Messages.NoteToSelf(sim.SentOnly, sim.Message{Text: "Look", Files: []sim.File{{Name: "a.txt", Data: []byte("A")}}})
+	d.agrees(told().is(200, "Look"))
+	try(200, `POST /terminal/file {"session":%q,"id":"%s/1"}`, session, note.GUID)
+	try(200, `POST /terminal/ack {"session":%q,"id":%q}`, session, note.GUID)
+	try(200, `POST /terminal/reply {"session":%q,"text":"Seen"}`, session)
+	try(403, `POST /terminal/reply {"session":%q,"chat_id":%q,"text":"Hello"}`, session, stranger)
+	try(200, `POST /terminal/access {"session":%q,"command":"policy pairing"}`, session)
+	try(200, `POST /terminal/detach {"session":%q}`, session)
+	try(200, "GET /threads")
 	try(200, `POST /ask {"senders":[%q]}`, stranger)
 	try(200, `POST /send {"recipient":%q,"files":[{"upload":%q,"name":"a.txt"}]}`, ann, try(200, "POST /upload bytes").text("id"))
 	try(200, `POST /notify {"to":%q,"channel":"work","message":"Done"}`, annsMail)

@@ -18,6 +18,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/terminal"
 )
 
 // passwordHeader carries the owner's password in base64, only ever locally.
@@ -25,8 +26,9 @@ const passwordHeader = "Whogoes-Password"
 
 // Server answers the API for one state folder.
 type Server struct {
-	Gate    *gate.Gate
-	Console *owner.Console
+	Gate      *gate.Gate
+	Console   *owner.Console
+	Terminals *terminal.Board
 	// Patience is how long a caller may take over a JSON body; by default ten seconds.
 	Patience time.Duration
 }

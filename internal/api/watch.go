@@ -68,10 +68,14 @@ func serveWatch(s *Server, w http.ResponseWriter, r *http.Request, who identity)
 		return err
 	}
 	q.After = cmp.Or(r.Header.Get("Last-Event-ID"), q.After)
+	return stream(w, r, func(ctx context.Context, out *eventWriter) error { return s.Gate.Watch(ctx, who.caller, q, out.event) })
+}
 
+// stream answers with the events that run writes, and then with why it failed, if it did.
+func stream(w http.ResponseWriter, r *http.Request, run func(context.Context, *eventWriter) error) error {
 	out := &eventWriter{w: w, control: http.NewResponseController(w)}
 	// It fails where there are no deadlines, as in a call in this process.
-	_ = out.control.SetWriteDeadline(time.Time{})
+	_, _ = out.control.SetWriteDeadline(time.Time{}), out.control.SetReadDeadline(time.Time{})
 	ctx, cancel := untilStopping(r.Context())
 	var helpers sync.WaitGroup
 	helpers.Go(func() { out.keepAlive(ctx) })
@@ -80,7 +84,7 @@ func serveWatch(s *Server, w http.ResponseWriter, r *http.Request, who identity)
 		deadline(out.control.SetWriteDeadline, time.Second) // frees a write to a client that has stopped reading
 	})
 
-	err := s.Gate.Watch(ctx, who.caller, q, out.event)
+	err := run(ctx, out)
 	cancel()
 	helpers.Wait()
 	if err != nil && out.begun {
@@ -116,14 +120,15 @@ func (out *eventWriter) write(frame []byte) error {
 	return out.control.Flush()
 }
 
-func (out *eventWriter) event(e gate.WatchEvent) error {
-	data, err := Marshal(e)
+func (out *eventWriter) event(e gate.WatchEvent) error { return out.send(e.ID, e) }
+
+func (out *eventWriter) send(id string, event any) error {
+	data, err := Marshal(event)
 	if err != nil {
 		return err
 	}
-	var id string
-	if e.ID != "" {
-		id = "id: " + e.ID + "\n"
+	if id != "" {
+		id = "id: " + id + "\n"
 	}
 	return out.write(fmt.Appendf(nil, "%sdata: %s\n", id, data))
 }
@@ -145,18 +150,23 @@ func (out *eventWriter) keepAlive(ctx context.Context) {
 // did. After fault.Unavailable, watch again with the last event's ID as After.
 func (c *Client) Watch(ctx context.Context, q gate.WatchQuery) iter.Seq2[gate.WatchEvent, error] {
 	return func(yield func(gate.WatchEvent, error) bool) {
-		if err := c.watch(ctx, q, yield); err != nil && ctx.Err() == nil {
+		err := follow(ctx, c, watch, encodeQuery(q), nil, func(id string, e gate.WatchEvent) bool {
+			e.ID = cmp.Or(e.ID, id)
+			return yield(e, nil)
+		})
+		if err != nil && ctx.Err() == nil {
 			yield(gate.WatchEvent{}, err)
 		}
 	}
 }
 
-func (c *Client) watch(ctx context.Context, q gate.WatchQuery, yield func(gate.WatchEvent, error) bool) error {
+// follow reads a route's stream until each returns false.
+func follow[Event any](ctx context.Context, c *Client, route Route, query string, body io.Reader, each func(id string, e Event) bool) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	silence := time.AfterFunc(longestSilence, cancel)
 	defer silence.Stop()
-	response, err := c.send(ctx, watch, encodeQuery(q), nil)
+	response, err := c.send(ctx, route, query, body)
 	if err != nil {
 		return err
 	}
@@ -169,20 +179,24 @@ func (c *Client) watch(ctx context.Context, q gate.WatchQuery, yield func(gate.W
 			err = errors.New("it ended the stream")
 		}
 		if err != nil {
-			return c.lost(watch, err)
+			return c.lost(route, err)
 		}
 		switch field, value, _ := strings.Cut(strings.TrimSpace(line), ": "); field {
 		case "id":
 			id = value
 		case "data":
-			e := gate.WatchEvent{ID: id}
+			var e Event
 			if err := json.Unmarshal([]byte(value), &e); err != nil {
-				return c.lost(watch, fmt.Errorf("an event cannot be read: %w", err))
+				return c.lost(route, fmt.Errorf("an event cannot be read: %w", err))
 			}
-			if e.Event == gate.EventError && e.Channel == "" {
-				return &Problem{Message: e.Error, Code: e.Code, HTTPStatus: httpStatus(e.Code)}
+			var end struct {
+				Event, Channel, Error string
+				Code                  fault.Kind
 			}
-			if !yield(e, nil) {
+			if strings.Contains(value, `"error":`) && json.Unmarshal([]byte(value), &end) == nil && end.Event == gate.EventError && end.Channel == "" {
+				return &Problem{Message: end.Error, Code: end.Code, HTTPStatus: httpStatus(end.Code)}
+			}
+			if !each(id, e) {
 				return nil
 			}
 		}

@@ -23,9 +23,14 @@ import (
 // an empty one if it has ended cleanly.
 func (c caller) stream(target string) func() answer {
 	c.t.Helper()
+	return c.streamBy(http.MethodGet, target)
+}
+
+func (c caller) streamBy(method, target string) func() answer {
+	c.t.Helper()
 	ctx, cancel := context.WithTimeout(c.t.Context(), time.Minute)
 	c.t.Cleanup(cancel)
-	r, err := http.NewRequestWithContext(ctx, http.MethodGet, c.url+target, nil)
+	r, err := http.NewRequestWithContext(ctx, method, c.url+target, nil)
 	check(c.t, err)
 	r.Header = c.header
 	response, err := c.transport.RoundTrip(r) //nolint:bodyclose // cancelling closes it
@@ -33,7 +38,7 @@ func (c caller) stream(target string) func() answer {
 	lines := bufio.NewScanner(response.Body)
 	return func() answer {
 		c.t.Helper()
-		a := answer{c.t, "GET " + target, response.StatusCode, response.Header, ""}
+		a := answer{c.t, method + " " + target, response.StatusCode, response.Header, ""}
 		for lines.Scan() && (lines.Text() != "" || a.body == "") {
 			if line := lines.Text(); line != "" && line[0] != ':' {
 				a.body += line + "\n"

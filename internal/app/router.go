@@ -6,6 +6,7 @@ import (
 	"github.com/whogoes/whogoes/internal/bytext"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/router"
+	"github.com/whogoes/whogoes/internal/terminal"
 )
 
 // addRouter does no I/O: the router runs only under Serve.
@@ -15,5 +16,7 @@ func (a *App) addRouter() {
 		return a.API.Console.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
 	}}
 	a.Router.Intercept = (&bytext.Answerer{Gate: a.Gate, Decide: a.Account.Decide, Tell: a.Router.Tell}).Take
+	a.API.Terminals = &terminal.Board{Gate: a.Gate, Router: a.Router, Console: a.API.Console}
+	a.Router.Terminals = a.API.Terminals
 	a.Gate.Responders = a.Router.Names
 }

@@ -14,12 +14,12 @@ func (s *session) agentCommands() []*cobra.Command {
 	return slices.Concat([]*cobra.Command{
 		s.listNew(false), s.read(), s.search(), s.brief(), s.chats(), s.message(), s.attachment(),
 		s.check(), s.resolve(), s.label(), s.ask(), s.send(), s.action(), s.filter(), s.calendar(), s.do(), s.requests(), s.whoami(),
-	}, s.watchCommands(), s.mcpCommands(), s.snaziCommands())
+	}, s.watchCommands(), s.mcpCommands(), []*cobra.Command{s.terminal()}, s.snaziCommands())
 }
 
 func (s *session) ownerCommands() []*cobra.Command {
 	return []*cobra.Command{
-		s.allow(), s.block(), s.remove(), s.rules(), s.approve(), s.deny(), s.grants(), s.audit(), s.pause(), s.resume(),
+		s.allow(), s.block(), s.remove(), s.rules(), s.access(), s.approve(), s.deny(), s.grants(), s.audit(), s.pause(), s.resume(),
 	}
 }
 

@@ -39,8 +39,8 @@ func (s *session) approve() *cobra.Command {
 		if answer.Limits.Money, err = parseMoney(total); err != nil {
 			return err
 		}
-		if s.interactive() && !yes {
-			if answer.Hash, err = s.confirmCard(ctx, answer.ID); err != nil {
+		if answer.Consent = rights.consent; s.interactive() && !yes {
+			if err = s.confirmCard(ctx, &answer); err != nil {
 				return err
 			}
 		}
@@ -70,24 +70,27 @@ func parseMoney(typed string) (*decimal.Decimal, error) {
 	return &amount, err
 }
 
-// confirmCard shows a request's card, and returns its hash if the owner says yes.
-func (s *session) confirmCard(ctx context.Context, id string) (string, error) {
+// confirmCard shows a request's card, and pins the answer to it if the owner says yes.
+func (s *session) confirmCard(ctx context.Context, answer *owner.Answer) error {
 	pending, err := callOwner(ctx, s, api.Pending, struct{}{})
 	if err != nil {
-		return "", err
+		return err
 	}
-	i := slices.IndexFunc(pending.Requests, func(r hub.Request) bool { return r.ID == id })
+	i := slices.IndexFunc(pending.Requests, func(r hub.Request) bool { return r.ID == answer.ID })
 	if i < 0 {
-		return "", fault.NotFound.Errorf("no request %.32q is waiting; `whogoes requests review` shows those that are", id)
+		return fault.NotFound.Errorf("no request %.32q is waiting; `whogoes requests review` shows those that are", answer.ID)
 	}
 	if err := writePage(s.stderr, func(p *page) { p.card(pending.Requests[i]) }); err != nil {
-		return "", err
+		return err
 	}
 	sure, err := s.confirm("Approve?", false)
 	if err == nil && !sure {
 		err = fault.Refused.Errorf("left waiting")
 	}
-	return pending.Requests[i].Hash, err
+	if answer.Hash = pending.Requests[i].Hash; err != nil {
+		return err
+	}
+	return s.askCardConsent(pending.Requests[i].Card, answer)
 }
 
 func (s *session) deny() *cobra.Command {

@@ -112,6 +112,9 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 			text, err := s.prompt("Send instead: ")
 			answer.Edit, skip = &text, err != nil
 		}
+		if answer.Approve && !skip {
+			skip = s.askCardConsent(r.Card, &answer) != nil
+		}
 		return answer, skip
 	}
 }

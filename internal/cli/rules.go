@@ -9,6 +9,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
 )
@@ -17,6 +18,7 @@ import (
 type rightFlags struct {
 	readOnly bool
 	extra    policy.Rights
+	consent  string
 }
 
 func (f *rightFlags) add(cmd *cobra.Command) {
@@ -25,11 +27,13 @@ func (f *rightFlags) add(cmd *cobra.Command) {
 	flags.BoolVar(&f.extra.Unverified, "unverified", false, "also release what could be forged: SMS, RCS, mail with no verdict")
 	flags.BoolVar(&f.extra.Codes, "codes", false, "leave one-time codes and sign-in links unmasked")
 	flags.BoolVar(&f.extra.Everyone, "everyone", false, "in a group, count every member as allowed unless blocked")
-	flags.StringVar((*string)(&f.extra.Command), "command", "", "let them summon an agent, up to this `level`: chat, read, edit or full")
+	flags.StringVar((*string)(&f.extra.Command), "command", "", "let them summon an agent, up to this `level`: chat, read or edit for tags, or full for terminals too")
+	consentFlag(cmd, &f.consent)
 }
 
 func (f *rightFlags) rights() policy.Rights {
 	rights := f.extra
+	rights.Command = policy.Level(strings.ToLower(strings.TrimSpace(string(rights.Command))))
 	rights.Read, rights.Write = true, !f.readOnly
 	return rights
 }
@@ -44,7 +48,12 @@ func (s *session) allow() *cobra.Command {
 	ruling := owner.Ruling{Status: policy.Approved}
 	var rights rightFlags
 	cmd := s.command("allow SUBJECT...", "Let agents read and write to an address, *@domain or group:ID", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
-		ruling.Subjects, ruling.Rights = args, rights.rights()
+		ruling.Subjects, ruling.Rights, ruling.Consent = args, rights.rights(), rights.consent
+		if ruling.Rights.Command == policy.Full {
+			if err := s.askConsent(&ruling.Consent, hub.FullMeans, hub.ConsentFull); err != nil {
+				return err
+			}
+		}
 		return s.rule(ctx, ruling)
 	}, `allow "(202) 555-0100" --label Ann`, `allow "*@example.com" --channel work --read-only --for 30d`, "allow group:chat123456 --everyone")
 	rulingFlags(cmd, &ruling)

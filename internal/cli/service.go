@@ -15,7 +15,7 @@ func (s *session) serviceCommands() []*cobra.Command {
 		s.start("start", "Run the gate in the background, now and at each login"), s.stop(),
 		s.start("restart", "Stop the background service and start it again"),
 		s.status(), s.doctor(), s.logs(), s.uninstall(), s.initAgent(),
-		family("import", "Move in from another tool", s.importSnazi(), s.importS4imsg(), s.importEmbedded()), s.asRoot(),
+		family("import", "Move in from another tool", s.importSnazi(), s.importS4imsg(), s.importPi(), s.importEmbedded()), s.asRoot(),
 	}
 }
 

@@ -3,7 +3,9 @@ package config
 import (
 	"fmt"
 	"slices"
+	"strings"
 
+	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/mention"
 )
 
@@ -19,6 +21,29 @@ const (
 
 // Admissions lists the direct-message policies.
 var Admissions = []Admission{Allowlist, Pairing, OpenToAll}
+
+// ParseAdmission reads a typed policy.
+func ParseAdmission(typed string) (Admission, error) {
+	a := Admission(strings.ToLower(strings.TrimSpace(typed)))
+	if a == "disabled" {
+		return "", fault.Invalid.Errorf("\"disabled\" lets everybody in with some tools and nobody with others; say open or allowlist")
+	} else if !slices.Contains(Admissions, a) {
+		return "", fault.Invalid.Errorf("%.32q is not a policy; choose allowlist, pairing or open", typed)
+	}
+	return a, nil
+}
+
+// Meaning says what the owner agrees to by choosing a policy.
+func (a Admission) Meaning() string {
+	switch a {
+	case Pairing:
+		return "Everyone with no rule who sends you an iMessage gets an automatic reply with a code, friends included."
+	case OpenToAll:
+		return "Everyone with no rule who sends you an iMessage can summon your tags, at level chat, and at your cost."
+	default:
+		return "Only those whom you let in can summon an agent. Others get no answer."
+	}
+}
 
 // Access is who may reach an agent by text, beyond what the rules say.
 type Access struct {

@@ -19,10 +19,11 @@ const (
 	Propose  Scope = "propose"  // propose a capability's action
 	Manage   Scope = "manage"   // file mail and keep its rules
 	Accounts Scope = "accounts" // a capability's reads, such as balances
+	Terminal Scope = "terminal" // be sent the owner's texts, and answer them
 )
 
 // Scopes lists every scope.
-var Scopes = []Scope{Read, Ask, Send, Propose, Manage, Accounts}
+var Scopes = []Scope{Read, Ask, Send, Propose, Manage, Accounts, Terminal}
 
 // DefaultScopes are an agent's unless the owner says otherwise.
 var DefaultScopes = []Scope{Read, Ask, Send, Propose}

@@ -82,7 +82,12 @@ func (c *call) need(ctx context.Context, scope config.Scope) error {
 	case len(c.agent.Scopes) == 0:
 		return c.refuse(ctx, hub.Entry{}, fmt.Sprintf("agent %s is switched off", c.agent.Name), "the owner can switch it on with `whogoes agents add "+c.agent.Name+"`")
 	case scope != "" && !c.agent.Has(scope):
-		return c.refuse(ctx, hub.Entry{}, fmt.Sprintf("agent %s lacks the %s scope", c.agent.Name, scope), "the owner can grant it with `whogoes agents set "+c.agent.Name+" --scopes …`")
+		var held string
+		for _, s := range c.agent.Scopes {
+			held += string(s) + ","
+		}
+		return c.refuse(ctx, hub.Entry{}, fmt.Sprintf("agent %s lacks the %s scope", c.agent.Name, scope),
+			fmt.Sprintf("the owner can grant it with `whogoes agents set %s --scopes %s%s`", c.agent.Name, held, scope))
 	}
 	return nil
 }

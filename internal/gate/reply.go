@@ -48,12 +48,19 @@ func (g *Gate) Tell(ctx context.Context, channelID string, chat address.Address,
 	if err != nil {
 		return err
 	}
-	own := slices.DeleteFunc(append([]address.Address{chat, v.cfg.Notify.To}, v.cfg.Me...), func(a address.Address) bool { return !v.cfg.IsMe(a) })
-	if len(own) == 0 {
-		return fault.Config.Errorf("none of the owner's addresses is known; add one with `whogoes init --me ADDRESS`")
+	if chat, err = v.ownChat(chat); err == nil {
+		_, err = v.say(ctx, channel.Draft{To: []address.Address{chat}, Text: text}, limit{60, 5 * time.Minute})
 	}
-	_, err = v.say(ctx, channel.Draft{To: own[:1], Text: text}, limit{60, 5 * time.Minute})
 	return err
+}
+
+// ownChat returns one of the owner's addresses, by preference the given one.
+func (v *view) ownChat(preferred address.Address) (address.Address, error) {
+	own := append([]address.Address{preferred, v.cfg.Notify.To}, v.cfg.Me...)
+	if i := slices.IndexFunc(own, v.cfg.IsMe); i >= 0 {
+		return own[i], nil
+	}
+	return "", fault.Config.Errorf("none of the owner's addresses is known; they add one with `whogoes init --me ADDRESS`")
 }
 
 // say records a send that no request stands behind, and makes it.

@@ -205,6 +205,8 @@ func (g *Gate) execute(ctx context.Context, r hub.Request, payload []byte) (_ an
 		return runTyped(ctx, r, payload, v.runAction)
 	case kindFilter:
 		return runTyped(ctx, r, payload, v.runFilter)
+	case kindPolicy:
+		return runTyped(ctx, r, payload, v.runPolicy)
 	case kindEvent:
 		return runTyped(ctx, r, payload, v.runEvent)
 	}

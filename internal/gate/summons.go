@@ -4,6 +4,7 @@ import (
 	"context"
 	"io"
 	"strings"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
@@ -41,7 +42,9 @@ type Heard struct {
 	// Stranger means a direct message from someone who has no rule.
 	Stranger bool
 	Door     config.Door
-	Paused   bool
+	// Static means that nobody is to be let in by text.
+	Static bool
+	Paused bool
 }
 
 // ErrPaused refuses a responder while the owner has stopped every agent.
@@ -89,7 +92,10 @@ func (g *Gate) Hear(ctx context.Context, channelID string, a Arrival) (h Heard, 
 		return h, false, err
 	}
 	h = Heard{Origin: Origin{v.spec.ID, e, e.FromMe, a.Self && v.cfg.IsMe(e.Chat), v.level(e)},
-		Stranger: v.isStranger(e), Door: v.cfg.Door(v.spec.ID), Paused: paused}
+		Stranger: v.isStranger(e), Door: v.cfg.Door(v.spec.ID), Static: v.cfg.Access.Static, Paused: paused}
+	if h.Stranger && h.Door.Policy == config.Pairing {
+		return h, true, nil
+	}
 	if h.Acquainted, err = v.ownerWrote(ctx, e); err != nil || !h.Acquainted && h.Level == "" {
 		return h, err == nil, err
 	}
@@ -136,7 +142,7 @@ func (g *Gate) Recall(ctx context.Context, channelID, id string) (Arrival, error
 	if err != nil {
 		return Arrival{}, err
 	}
-	return g.Settled(ctx, channelID, Arrival{Envelope: e})
+	return g.Settled(ctx, channelID, Arrival{Envelope: e, CatchUp: time.Since(e.Time) > lateAfter})
 }
 
 // standing is a responder's view, if the speaker still has the level that they had.

@@ -31,17 +31,26 @@ func (g *Gate) view(ctx context.Context, caller Caller, action string, scope con
 	return c.on(ctx, channelID)
 }
 
-func (c *call) on(ctx context.Context, channelID string) (*view, error) {
+// reach finds a channel that the agent may use.
+func (c *call) reach(ctx context.Context, channelID string) (config.Channel, error) {
 	if channelID == "" && len(c.agent.Channels) == 1 {
 		channelID = c.agent.Channels[0]
 	}
 	spec, err := c.cfg.Channel(channelID)
 	if err != nil {
-		return nil, err
+		return spec, err
 	}
 	if !c.agent.Reaches(spec.ID) {
-		return nil, c.refuse(ctx, hub.Entry{Channel: spec.ID}, fmt.Sprintf("agent %s may not use channel %s", c.agent.Name, spec.ID),
+		return spec, c.refuse(ctx, hub.Entry{Channel: spec.ID}, fmt.Sprintf("agent %s may not use channel %s", c.agent.Name, spec.ID),
 			"the owner can add it with `whogoes agents set "+c.agent.Name+" --channels …`")
+	}
+	return spec, nil
+}
+
+func (c *call) on(ctx context.Context, channelID string) (*view, error) {
+	spec, err := c.reach(ctx, channelID)
+	if err != nil {
+		return nil, err
 	}
 	set, err := c.policy(ctx, spec.ID)
 	if err != nil {

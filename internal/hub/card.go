@@ -27,6 +27,11 @@ type Card struct {
 	Summoner address.Address `json:"summoner,omitempty"`
 	// Editable lets the owner change Text before approving.
 	Editable bool `json:"editable,omitempty"`
+	// LetIn means that approving gives the parties the command right: at level
+	// chat, or with ConsentFull typed, at level full.
+	LetIn bool `json:"let_in,omitempty"`
+	// Consent is the words that the owner must type to approve.
+	Consent string `json:"consent,omitempty"`
 	// Money takes Fresh proof to approve.
 	Money bool `json:"money,omitempty"`
 	// Cost is the most that it can spend, or nil if there is no bound.

@@ -40,6 +40,9 @@ type Decision struct {
 	// Everywhere applies it to the card's Mailboxes too.
 	Everywhere bool `json:"everywhere,omitempty"`
 
+	// Consent is the words that the owner typed, where the card or level full asks for some.
+	Consent string `json:"consent,omitempty"`
+
 	// Limits bound a standing grant.
 	Limits GrantLimits `json:"limits,omitzero"`
 }
@@ -110,6 +113,10 @@ func (t *txn) approve(ctx context.Context, by Owner, r *Request, d Decision) err
 	}
 	if d.Hash != r.Hash {
 		return fault.Conflict.Errorf("that approval is for another request; look at the card again")
+	}
+	d, err := d.consented(r.Card)
+	if err != nil {
+		return err
 	}
 	if err := t.applyEdit(ctx, r, d.Edit); err != nil {
 		return err

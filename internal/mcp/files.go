@@ -127,7 +127,7 @@ func (s *Server) uploadPath(ctx context.Context, client *api.Client, f outgoing)
 	if err != nil {
 		return gate.FileRef{}, err
 	}
-	file, err := openOutside(f.Path, private)
+	file, err := OpenOutside(f.Path, private)
 	if err != nil {
 		return gate.FileRef{}, err
 	}

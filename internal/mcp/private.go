@@ -13,9 +13,9 @@ import (
 
 var errPrivate = fault.Refused.Errorf("the gate's state, Messages and Contacts cannot be attached; get a readable message's file with the attachment tool")
 
-// openOutside opens a file that is not one of the private paths, or under one.
+// OpenOutside opens a file that is not one of the private paths, or under one.
 // An agent's own deny rules do not bind its MCP servers, so this stands in for them.
-func openOutside(path string, private []string) (*os.File, error) {
+func OpenOutside(path string, private []string) (*os.File, error) {
 	if !filepath.IsAbs(path) {
 		return nil, fault.Invalid.Errorf("%.200q is not an absolute path; give the whole path, without ~", path)
 	}

@@ -22,6 +22,8 @@ type Ruling struct {
 	Rights   policy.Rights `json:"rights"`
 	Label    string        `json:"label,omitempty"`
 	For      gate.Span     `json:"for,omitempty"`
+	// Consent is the words that the owner typed, which level full takes.
+	Consent string `json:"consent,omitempty"`
 }
 
 // Ruled is the rules as they were saved.
@@ -40,6 +42,11 @@ func (c *Console) Rule(ctx context.Context, by hub.Owner, r Ruling) (Ruled, erro
 	lasts, err := r.For.Duration(0)
 	if err != nil {
 		return Ruled{}, err
+	}
+	if r.Rights.Command == policy.Full {
+		if err := hub.CheckConsent(r.Consent, hub.ConsentFull); err != nil {
+			return Ruled{}, err
+		}
 	}
 	rules := make([]policy.Rule, len(subjects))
 	for i, subject := range subjects {

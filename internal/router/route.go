@@ -38,6 +38,12 @@ func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival) er
 	if !audible {
 		return err
 	}
+	if h.Stranger && h.Door.Policy == config.Pairing {
+		if h.Static || h.Paused || a.CatchUp {
+			return nil
+		}
+		return r.Gate.Pair(ctx, h.Origin)
+	}
 	s := Summons{Origin: h.Origin, Message: h.Message, CatchUp: a.CatchUp}
 	var nobody string
 	s.Name, nobody = r.meant(ctx, h)
@@ -59,6 +65,8 @@ func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival) er
 	switch {
 	case s.Name != "":
 		err = r.summon(ctx, h, s)
+	case nobody != "" && s.CatchUp:
+		r.Warn(s.Channel, "While whogoes was not running, you wrote one or more texts that reached no agent.")
 	case nobody != "":
 		r.Tell(s.Origin, nobody)
 	}
@@ -120,7 +128,7 @@ func (r *Router) summon(ctx context.Context, h gate.Heard, s Summons) error {
 	case !h.Acquainted && !letIn, unconfined && h.Level != policy.Full:
 		return nil
 	case h.Level == "":
-		if keeper, ok := responder.(Doorkeeper); ok && !h.Paused {
+		if keeper, ok := responder.(Doorkeeper); ok && !h.Paused && !h.Static {
 			return keeper.TurnedAway(ctx, s.Name, s.Origin)
 		}
 		return nil
@@ -167,7 +175,7 @@ func (r *Router) command(ctx context.Context, s Summons) (was bool) {
 			return false // then it is a word like any other
 		}
 		answer, err = "Agents may go on.", r.SetPaused(ctx, false)
-	case c.Verb == mention.Stop && responder != nil:
+	case c.Verb == mention.Stop && responder != nil && !isTerminal:
 		responder.Stop(c.Name)
 		answer = "Told @" + c.Name + " to stop."
 	case isTerminal, c.Verb == mention.List && r.Terminals != nil && r.inUse():

@@ -82,10 +82,12 @@ type Follower interface {
 // Terminals is the responder that cannot be confined.
 type Terminals interface {
 	Responder
+	// Begin is called before any message is routed. Its ctx is that of Run.
+	Begin(ctx context.Context)
 	// Main returns the name that gets what names nobody, or "". InUse is false if
 	// the owner has not used a terminal lately, and so expects none to answer.
 	Main() (name string, inUse bool)
-	// Command carries out List, On, Off, Main or Rename, and returns what to tell the owner.
+	// Command carries out List, or a command that names a terminal, and returns what to tell the owner.
 	Command(c mention.Command) (string, error)
 }
 
@@ -161,11 +163,13 @@ func (r *Router) Start(ctx context.Context) (wait func()) {
 			}
 		}
 	}
+	if r.Terminals != nil {
+		r.Terminals.Begin(ctx)
+	}
 	for _, responder := range r.all() {
 		work.Go(func() { responder.Run(ctx) })
 	}
 	followChannels()
-	work.Go(func() { r.sendNotices(ctx) })
 	work.Go(func() {
 		wasPaused := false
 		r.Gate.OnChange(ctx, func() {
@@ -178,7 +182,15 @@ func (r *Router) Start(ctx context.Context) (wait func()) {
 			}
 		})
 	})
-	return work.Wait
+	// Notices outlast the responders, which may have something to say as they stop.
+	telling, stopTelling := context.WithCancel(context.WithoutCancel(ctx))
+	var teller sync.WaitGroup
+	teller.Go(func() { r.sendNotices(telling) })
+	return func() {
+		work.Wait()
+		stopTelling()
+		teller.Wait()
+	}
 }
 
 // take handles one step of a feed. It is false if the message should come again at the next start.

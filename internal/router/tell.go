@@ -80,10 +80,11 @@ func (r *Router) sendNotices(ctx context.Context) {
 	sending, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	defer cancel()
 	context.AfterFunc(ctx, func() { time.AfterFunc(lastWords, cancel) })
-	for n := &r.notices; ctx.Err() == nil; {
+	for n, last := &r.notices, false; !last; {
 		select {
 		case <-n.bell():
 		case <-ctx.Done():
+			last = true
 		}
 		n.mu.Lock()
 		batch := n.waiting

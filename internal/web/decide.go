@@ -34,6 +34,12 @@ func (c card) Unverified() bool {
 // HasGroup reports whether "everyone" would mean anything.
 func (c card) HasGroup() bool { return slices.ContainsFunc(c.Card.Parties, isGroup) }
 
+// FullConsent is the words that let someone reach the terminals.
+func (card) FullConsent() string { return hub.ConsentFull }
+
+// FullMeans is what those words agree to.
+func (card) FullMeans() string { return hub.FullMeans }
+
 // Details is the result, laid out for reading.
 func (c card) Details() (string, error) {
 	var b bytes.Buffer
@@ -105,6 +111,7 @@ func (v *visit) decision(c hub.Card) (d hub.Decision, err error) {
 	if !d.Approve {
 		return d, nil
 	}
+	d.Consent = v.form.Get("consent")
 	// The field began as the visible form of the text, so that is "untouched".
 	if text := v.text("text"); v.form.Has("text") && text != hub.Visible(c.Text) {
 		d.Edit = &text
