@@ -384,3 +384,14 @@ func TestParseMoney(t *testing.T) {
 		}
 	}
 }
+
+func TestRequestsGoOnFromAnID(t *testing.T) {
+	f := setUp(t)
+	older := f.file(hub.Filing{})
+	f.pass(time.Second)
+	newer := f.file(hub.Filing{})
+	found, err := f.Requests(t.Context(), hub.RequestQuery{Limit: 5, Before: newer.ID})
+	if f.must(err); len(found) != 1 || found[0].ID != older.ID {
+		t.Errorf("before the newer come %+v", found)
+	}
+}

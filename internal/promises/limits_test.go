@@ -94,7 +94,7 @@ func TestLimitOfAnUpload(t *testing.T) {
 	// A stream does not say its length beforehand.
 	file, err := os.Open(path)
 	must(t, err)
-	defer file.Close()
+	defer func() { must(t, file.Close()) }()
 	_, err = g.Agent.Upload(t.Context(), "video.mov", io.MultiReader(file))
 	refused(t, err, fault.TooLarge, "100 MB")
 	if left, err := os.ReadDir(g.Home.Path("outbox")); err != nil || len(left) > 0 {
