@@ -15,7 +15,7 @@ func (a *App) addRouter() {
 		// The router has seen the owner's own iMessage, in their own chat.
 		return a.API.Console.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
 	}}
-	a.Router.Intercept = (&bytext.Answerer{Gate: a.Gate, Decide: a.Account.Decide, Tell: a.Router.Tell}).Take
+	a.Router.Intercept = (&bytext.Answerer{Gate: a.Gate, Decide: a.API.Console.Account.Decide, Tell: a.Router.Tell}).Take
 	a.API.Terminals = &terminal.Board{Gate: a.Gate, Router: a.Router, Console: a.API.Console}
 	a.Router.Terminals = a.API.Terminals
 	a.Gate.Responders = a.Router.Names

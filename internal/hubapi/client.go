@@ -151,5 +151,5 @@ func (c *Client) post(ctx context.Context, path string, header http.Header, body
 }
 
 func (c *Client) unreachable(cause error) error {
-	return fault.Unavailable.Errorf("cannot use the hub at %s, which holds the rules, so the answer is no (%w); try again, or see `whogoes doctor`", c.base, cause)
+	return fault.Unavailable.Errorf("cannot use the hub at %s, which holds the rules, so the answer is no (%w); check that it runs and that this machine can reach it, then try again", c.base, cause)
 }

@@ -1,6 +1,8 @@
 package hubapi_test
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
@@ -8,7 +10,9 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
@@ -175,6 +179,74 @@ func TestAnOutcomeWaitsOnDiskForTheHub(t *testing.T) {
 	has(t, out, `"status": "done"`, `"recipient": "`+stranger)
 	if len(g.Sends()) != 1 {
 		t.Errorf("%d messages went", len(g.Sends()))
+	}
+}
+
+func TestAFilingThatMayHaveArrivedIsNotCalledAFailure(t *testing.T) {
+	t.Parallel()
+	h := gatetest.NewHub(t)
+	g := h.Join("mac")
+	g.Allow(imessage, friend, policy.Plain)
+	ctx, giveUp := context.WithCancel(t.Context())
+	defer giveUp()
+	var filings atomic.Int32
+	h.Meddle(func(call string) gatetest.Fate {
+		if call != "file" {
+			return gatetest.Delivered
+		}
+		if filings.Add(1) > 1 {
+			giveUp()
+		}
+		return gatetest.AnswerLost
+	})
+	once := gate.Sending{Recipient: friend, Text: "once", Intent: gate.Intent{Key: "k"}}
+	wantKind(t, "sending", second(g.Gate.Send(ctx, gate.LocalCaller(), once)), fault.Uncertain)
+	h.Meddle(nil)
+	if sent := must(api.Send.Call(t.Context(), g.Agent, once)); !sent.OK || len(g.Sends()) != 1 {
+		t.Errorf("after the repeat, %d messages went", len(g.Sends()))
+	}
+}
+
+// forgetful is a hub whose database was put back to before a request's claim.
+type forgetful struct {
+	gate.Hub
+	approved hub.Request
+}
+
+func (f forgetful) Requests(context.Context, hub.RequestQuery) ([]hub.Request, error) {
+	return []hub.Request{f.approved}, nil
+}
+
+func (f forgetful) Claim(context.Context, string, string) (hub.Request, error) {
+	return f.approved, nil
+}
+
+func TestAHubThatForgetsAClaimRunsNothingTwice(t *testing.T) {
+	t.Parallel()
+	h := gatetest.NewHub(t)
+	g := h.Join("mac")
+	id := held(t, g, "once")
+	approve(t, h, id, hub.Decision{})
+	approved := must(h.Account.Request(t.Context(), id))
+	h.Meddle(mishaps("finish", gatetest.Dropped, 1000))
+	g.Gate.Settle(t.Context())
+	h.Meddle(nil)
+	g.Gate.Hub = forgetful{g.Gate.Hub, approved}
+	if g.Gate.Settle(t.Context()); status(t, h, id) != hub.Done || len(g.Sends()) != 1 {
+		t.Errorf("it is %s after %d sends", status(t, h, id), len(g.Sends()))
+	}
+}
+
+func TestTheServiceEndsWhenItsGateChangesHubs(t *testing.T) {
+	t.Parallel()
+	h, g := gatetest.NewHub(t), gatetest.New(t)
+	err := g.App.Serve(t.Context(), config.Serve{Bind: "127.0.0.1"}, func(app.Listening) {
+		if out, code := g.Run("init", "--api-url", h.Base, "--token", h.Token, "--password-stdin"); code != 0 {
+			t.Fatal(out)
+		}
+	})
+	if !errors.Is(err, gate.ErrMoved) {
+		t.Errorf("it ended with %v", err)
 	}
 }
 
