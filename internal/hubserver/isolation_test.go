@@ -27,8 +27,8 @@ type walk struct {
 	*site
 	victim *member
 	// targets are the victim's things, each with the fields that name it.
-	targets  []map[string]any
-	accounts int
+	targets          []map[string]any
+	accounts, visits int
 }
 
 func newWalk(s *site) *walk {
@@ -130,24 +130,32 @@ func (w *walk) page(route string, target map[string]any, browser *visitor.Visito
 	method, path, _ := strings.Cut(route, " ")
 	form := url.Values{}
 	for name, value := range target {
-		// At these doors anybody may guess, and a wrong guess is in the victim's trail.
-		if text, ok := value.(string); ok && text != "" && (name != "email" || path != "/sign-in" && path != "/recover") {
+		if text, ok := value.(string); ok && text != "" {
 			form.Set(name, text)
 		}
+	}
+	if path == "/sign-in" || path == "/recover" {
+		// Anybody may guess at the victim's own email, and a wrong guess is in their trail.
+		form.Set("email", fmt.Sprintf("intruder%d@example.com", w.accounts))
+		form.Set("code", w.victim.recovery)
 	}
 	if method == http.MethodGet {
 		path, form = path+"?"+form.Encode(), nil
 	}
 	r := must(browser.Request(w.t.Context(), path, form))
 	r.Header.Set(hubapi.TokenHeader, token)
+	// Each visit is from a new address, so that no limit answers in a route's place.
+	w.visits++
+	r.Header.Set("X-Forwarded-For", fmt.Sprintf("2001:db8:%x::", w.visits))
 	return do(r)
 }
 
 func TestAnotherAccountGetsNothingOnAnyRoute(t *testing.T) {
-	t.Run("SQLite", func(t *testing.T) { newWalk(newSite(t, hubserver.Settings{})).run(t) })
+	settings := hubserver.Settings{SignUp: web.Open, TrustedProxies: must(hubserver.ParseProxies([]string{"127.0.0.1"}))}
+	t.Run("SQLite", func(t *testing.T) { newWalk(newSite(t, settings)).run(t) })
 	t.Run("PostgreSQL", func(t *testing.T) {
 		t.Parallel()
-		newWalk(serve(t, pgtest.New(t).URL(), hubserver.Settings{})).run(t)
+		newWalk(serve(t, pgtest.New(t).URL(), settings)).run(t)
 	})
 }
 
