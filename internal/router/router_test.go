@@ -7,7 +7,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/config"
@@ -34,12 +33,18 @@ type tags struct {
 
 func (*tags) Names() []string     { return []string{"helper", "other"} }
 func (*tags) Run(context.Context) {}
-func (f *tags) Stop(name string)  { f.note("stop " + name) }
+func (f *tags) Stop(name string)  { f.add("stop " + name) }
 
-func (f *tags) note(line string) {
+func (f *tags) add(line string) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	f.log = append(f.log, line)
+}
+
+func (f *tags) latest() router.Summons {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	return f.last
 }
 
 func (f *tags) Summon(_ context.Context, s router.Summons) error {
@@ -48,12 +53,12 @@ func (f *tags) Summon(_ context.Context, s router.Summons) error {
 		f.last = s
 		f.mu.Unlock()
 	}
-	f.note(fmt.Sprintf("%s/%s: %s", s.Speaker(), s.Level, s.Message.Text))
+	f.add(fmt.Sprintf("%s/%s: %s", s.Speaker(), s.Level, s.Message.Text))
 	return nil
 }
 
 func (f *tags) TurnedAway(_ context.Context, name string, o gate.Origin) error {
-	f.note(fmt.Sprintf("%s may not summon %s", o.Speaker(), name))
+	f.add(fmt.Sprintf("%s may not summon %s", o.Speaker(), name))
 	return nil
 }
 
@@ -81,12 +86,10 @@ func start(t *testing.T, prepare ...func(*gatetest.Gate)) *world {
 	return w
 }
 
-func (w *world) eventually(what string, done func() bool) {
-	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("gave up waiting for %s", what)
-		}
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }
 
@@ -95,7 +98,7 @@ func (w *world) expect(want ...string) {
 	w.t.Helper()
 	w.Messages.Add(sim.Message{To: "+12025550150", Text: "@other flush"})
 	var got []string
-	w.eventually("the router", func() bool {
+	w.Eventually("the router", func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		end := slices.Index(w.log, "me/full: @other flush")
@@ -108,17 +111,6 @@ func (w *world) expect(want ...string) {
 		w.t.Errorf("routed %q, want %q", got, want)
 	}
 }
-
-func (w *world) told(words string) {
-	w.t.Helper()
-	w.eventually("the notice "+words, func() bool {
-		return slices.ContainsFunc(w.Sends(), func(c sim.Call) bool {
-			return strings.HasSuffix(c.Target, sim.OwnerPhone) && strings.HasPrefix(c.Text, gate.Marker) && strings.Contains(c.Text, words)
-		})
-	})
-}
-
-func (w *world) note(text string) { w.Messages.NoteToSelf(sim.SentOnly, sim.Message{Text: text}) }
 
 func commands(level policy.Level) policy.Rights {
 	return policy.Rights{Read: true, Write: true, Command: level}
