@@ -37,11 +37,11 @@ func TestPairing(t *testing.T) {
 	}
 	code := strings.ToLower(texts[0][len(texts[0])-6:])
 	for _, refused := range [][]string{{code}, {"ZZZZZ9", "--password-stdin"}, {code, "--password-stdin", "--consent", "yes"}} {
-		if out, exit := w.Run(append([]string{"access", "pair"}, refused...)...); exit == 0 {
+		if out, exit := w.Gate.Run(append([]string{"access", "pair"}, refused...)...); exit == 0 {
 			t.Fatalf("%q: %s", refused, out)
 		}
 	}
-	if out, exit := w.Run("access", "pair", code, "--password-stdin"); exit != 0 {
+	if out, exit := w.Gate.Run("access", "pair", code, "--password-stdin"); exit != 0 {
 		t.Fatal(out)
 	}
 	w.Configure(func(cfg *config.Config) { cfg.Access.Static = true })
@@ -55,10 +55,10 @@ func TestPairing(t *testing.T) {
 
 func TestAnOpenDoorLeadsOnlyToTags(t *testing.T) {
 	w := start(t, door(config.Allowlist))
-	if out, exit := w.Run("access", "set", "--policy", "open", "--password-stdin"); exit == 0 || !strings.Contains(out, "open to anyone") {
+	if out, exit := w.Gate.Run("access", "set", "--policy", "open", "--password-stdin"); exit == 0 || !strings.Contains(out, "open to anyone") {
 		t.Fatalf("without consent: %s", out)
 	}
-	if out, exit := w.Run("access", "set", "--policy", "Open", "--consent", "“Open to anyone”", "--password-stdin"); exit != 0 {
+	if out, exit := w.Gate.Run("access", "set", "--policy", "Open", "--consent", "“Open to anyone”", "--password-stdin"); exit != 0 {
 		t.Fatal(out)
 	}
 	w.Block(config.IMessage, friend)
@@ -69,11 +69,11 @@ func TestAnOpenDoorLeadsOnlyToTags(t *testing.T) {
 	w.Messages.Add(sim.Message{From: stranger, Files: []sim.File{{Name: "a.png", Data: []byte("A")}}})
 	w.Messages.Add(sim.Message{From: stranger, Text: "hello"})
 	w.expect(stranger + "/chat: hello")
-	if out, exit := w.Run("read", stranger); exit == 0 {
+	if out, exit := w.Gate.Run("read", stranger); exit == 0 {
 		t.Errorf("the stranger became readable: %s", out)
 	}
 
-	if out, exit := w.Run("access", "set", "--policy", "allowlist"); exit != 0 {
+	if out, exit := w.Gate.Run("access", "set", "--policy", "allowlist"); exit != 0 {
 		t.Fatalf("narrowing took a password: %s", out)
 	}
 	if _, err := w.App.Gate.Reply(t.Context(), "helper", w.latest().Origin, "Hello"); err == nil {

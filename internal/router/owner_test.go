@@ -15,7 +15,6 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
-	"github.com/whogoes/whogoes/internal/router"
 )
 
 func (w *world) send(to, text string) error {
@@ -45,7 +44,7 @@ func TestEachShapeOfSelfChatIsHeardOnceAndOurOwnNever(t *testing.T) {
 func TestOnlyAConfirmedAddressIsTheOwnersOwnChat(t *testing.T) {
 	var offered atomic.Int32
 	w := start(t, func(g *gatetest.Gate) {
-		g.Router.Intercept = func(_ context.Context, s router.Summons) bool {
+		g.Router.Intercept = func(_ context.Context, s gate.Heard) bool {
 			offered.Add(1)
 			return strings.HasPrefix(s.Message.Text, "yes")
 		}

@@ -136,7 +136,7 @@ func (r *Router) find(name string) Responder {
 // returns when ctx has ended and so has every responder.
 func (r *Router) Start(ctx context.Context) (wait func()) {
 	var work sync.WaitGroup
-	following := map[string]context.CancelFunc{}
+	following, begun := map[string]context.CancelFunc{}, make(chan struct{})
 	followChannels := func() {
 		cfg, err := r.Gate.Home.Load()
 		if err != nil {
@@ -154,6 +154,7 @@ func (r *Router) Start(ctx context.Context) (wait func()) {
 				following[spec.ID] = stop
 				feed := r.Gate.Feed(ctx, spec.ID, "router")
 				work.Go(func() {
+					<-begun
 					for a, err := range feed {
 						if !r.take(ctx, spec.ID, a, err) {
 							return
@@ -163,13 +164,15 @@ func (r *Router) Start(ctx context.Context) (wait func()) {
 			}
 		}
 	}
+	// The cursors come first, so that a text is never missed by a terminal that has attached.
+	followChannels()
 	if r.Terminals != nil {
 		r.Terminals.Begin(ctx)
 	}
+	close(begun)
 	for _, responder := range r.all() {
 		work.Go(func() { responder.Run(ctx) })
 	}
-	followChannels()
 	work.Go(func() {
 		wasPaused := false
 		r.Gate.OnChange(ctx, func() {

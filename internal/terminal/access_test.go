@@ -43,7 +43,7 @@ func TestFromATerminalAccessOnlyNarrows(t *testing.T) {
 	if s := do("").Status; len(s.Guests) > 0 || s.Policy != config.Allowlist || !strings.Contains(allow.Text, allow.Request.URL) {
 		t.Fatalf("asking changed %+v, or gave no link: %s", s, allow.Text)
 	}
-	phone := &visitor.Visitor{}
+	phone := &visitor.Visitor{Base: g.URL()}
 	link, err := g.Account.PairingLink(t.Context(), gatetest.Owner)
 	must(t, err)
 	must(t, phone.Pair(t.Context(), link))
