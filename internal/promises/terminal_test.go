@@ -33,6 +33,12 @@ func TestNobodyIsAnsweredBySurprise(t *testing.T) {
 	g.Allow(imessage, readable, policy.Plain)
 	g.Block(imessage, blocked)
 	g.Messages.Group("chat1", friend, stranger)
+	for _, m := range []sim.Message{{To: readable}, {To: stranger}, {Group: "chat1"}} {
+		m.Text = "The owner has written here"
+		g.Messages.Add(m)
+	}
+	g.Note("hello")
+	term.Gets("hello")
 	for _, text := range []string{"hello", "@web-1 hello", "@nobody hello", "stop all", "@web-1 off"} {
 		for _, m := range []sim.Message{
 			{From: stranger}, {From: readable}, {From: blocked}, {From: friend, Service: "SMS"}, {From: sim.OwnerPhone, Service: "SMS"},
@@ -80,6 +86,7 @@ func TestUnapprovedWordsNeverReachATerminal(t *testing.T) {
 		var theirs sim.Row
 		g.Messages.Batch(func() {
 			g.Messages.Add(sim.Message{To: stranger, Text: "Who is this?", At: when(0)})
+			g.Messages.Add(sim.Message{Group: "chat1", Text: "Welcome", At: when(1)})
 			g.Messages.Add(sim.Message{From: stranger, Text: words, At: when(5)})
 			g.Messages.Rename(words, sim.Message{From: stranger, Group: "chat1", At: when(10)})
 			theirs = g.Messages.Add(sim.Message{From: stranger, Group: "chat1", Text: words, At: when(15), Files: []sim.File{{Name: words, Data: []byte(words)}}})
