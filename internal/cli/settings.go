@@ -27,7 +27,7 @@ func (s *session) notify() *cobra.Command {
 	flags.StringVar(&n.Ntfy, "ntfy", "", "push to this ntfy topic's `URL`")
 	flags.StringVar(&n.Webhook, "webhook", "", "post JSON to this `URL`")
 	flags.BoolVar(&n.Off, "off", false, "send no notices")
-	flags.StringVar(&byText, "by-text", "", "decide by texting a notice's code: `on`, off, or auto for while your phone cannot open the pages")
+	flags.StringVar(&byText, "by-text", "", "decide by texting a notice's code; `when` is on, off, or auto for while your phone cannot open the pages")
 	cmd.MarkFlagsOneRequired("to", "channel", "ntfy", "webhook", "off", "by-text")
 	return cmd
 }

@@ -132,7 +132,7 @@ func phoneReaches(ctx context.Context, s *Scene) []Finding {
 	if !gate.PhoneCanOpen(at.URL) {
 		which := "requests"
 		if s.Gate.ByText {
-			which = "money, and whatever else a text cannot decide,"
+			which = "requests that get no code by text, such as money,"
 		}
 		return only(Warning.because("Your phone cannot open %s, so you can decide %s only on this machine.", at.URL, which).
 			fix("Run `tailscale serve --bg %d`, then `whogoes restart --url` with the address that it prints.", at.Port))
