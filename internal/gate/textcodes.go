@@ -108,10 +108,9 @@ func (g *Gate) Redeem(ctx context.Context, h Heard) (r hub.Request, _ error) {
 	var card *shownCard
 	var refusal error
 	if err := g.changeCodebook(ctx, func(book *codebook) (err error) {
-		if refusal = book.locked(g.Now()); refusal != nil {
-			return nil
-		}
-		switch card, err = g.cardOf(book, h.Answer.Code); {
+		card, err = g.cardOf(book, h.Answer.Code)
+		switch refusal = book.locked(g.Now()); {
+		case refusal != nil:
 		case card == nil:
 			refusal = book.miss(g.Now())
 		case h.Envelope.Time.Before(card.At):
