@@ -150,8 +150,13 @@ func TestAgentsNeverSeeACodeOrANotice(t *testing.T) {
 				w.text(text)
 				w.told("Nothing was decided")
 			}
-			if got := see(w.terminalGot(), nil); !strings.Contains(got, "wrong chat: yes [code hidden]") {
+			summoned := w.terminalGot()
+			if got := see(summoned, nil); !strings.Contains(got, "wrong chat: yes [code hidden]") {
 				t.Errorf("the terminal got %s", got)
+			}
+			turn := g.Turn(ctx, gate.TurnSpec{Origin: summoned[len(summoned)-1].Origin, Tag: "helper"}, gate.Grounds{})
+			if got := see(turn.History(ctx, gate.HistoryQuery{})); !strings.Contains(got, "for the owner alone") {
+				t.Errorf("a tag's context is %s", got)
 			}
 			for e := range events {
 				if e.Message != nil && e.Message.Text == "Yes please" {
