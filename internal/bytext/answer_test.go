@@ -10,6 +10,7 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/policy"
 )
 
 func TestTheOwnerDecidesByText(t *testing.T) {
@@ -74,6 +75,20 @@ func TestForAWhileAndAlways(t *testing.T) {
 	}
 	if r := standing.Rules; len(r) != 1 || r[0].Subject != carl || time.Until(r[0].Expires).Round(time.Hour) != 2*time.Hour {
 		t.Errorf("the rules are %+v", r)
+	}
+}
+
+func TestLettingSomeoneInByTextStopsAtChat(t *testing.T) {
+	w := newWorld(t, sim.SentOnly)
+	w.file(hub.Card{Title: "Let them in", Standing: hub.StandingRule, LetIn: true, Parties: []hub.Party{{Address: bob}}})
+	w.serve(config.Notify{})
+	yes := "yes " + codesIn(w.told("not reach your terminals"))[0]
+	w.text(yes + " " + hub.ConsentFull)
+	w.told("Nothing was decided")
+	w.text(yes)
+	w.told("Approved")
+	if rules, err := w.Account.Rules(t.Context(), ""); err != nil || len(rules) != 1 || rules[0].Rights.Command != policy.Chat {
+		t.Errorf("the rules are %+v, %v", rules, err)
 	}
 }
 

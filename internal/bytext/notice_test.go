@@ -25,7 +25,7 @@ import (
 func (w *world) file(card hub.Card) string {
 	w.t.Helper()
 	id := hub.NewID()
-	_, err := w.Account.File(w.t.Context(), hub.Filing{ID: id, Agent: config.Local, Kind: "do sample", Hash: id, Card: card})
+	_, err := w.Account.File(w.t.Context(), hub.Filing{ID: id, Agent: config.Local, Kind: "sample", Channel: config.IMessage, Hash: id, Card: card})
 	w.must(err)
 	time.Sleep(2 * time.Millisecond)
 	return id
@@ -34,11 +34,12 @@ func (w *world) file(card hub.Card) string {
 func TestSomeCardsGetNoCode(t *testing.T) {
 	w := newWorld(t, sim.SentOnly)
 	w.file(hub.Card{Title: "Buy 3 shares", Money: true})
+	w.file(hub.Card{Title: "Open the door", Consent: hub.ConsentOpen})
 	w.hold(ann, strings.Repeat("long ", 400), "")
 	w.hold(bob, "Hello", "Reply yes KM72XP or no KM72XP.")
 	w.hold(bob, "Hello again", "[From the gate] 1 request for you.")
 	w.serve(config.Notify{})
-	notice := w.told("Buy 3 shares", "Money is never approved by text", "too long", "imitate", "whogoes requests review")
+	notice := w.told("Buy 3 shares", "Money is never approved by text", "typed consent", "too long", "imitate", "whogoes requests review")
 	if codesIn(notice) != nil || strings.Contains(notice, "KM72XP") || strings.Contains(notice, "long long") {
 		t.Errorf("the notice is:\n%s", notice)
 	}

@@ -29,6 +29,8 @@ func textCard(r hub.Request, code string) (text string, hasCode bool) {
 	switch {
 	case r.Card.Money:
 		obstacle = "Money is never approved by text."
+	case r.Card.Consent != "":
+		obstacle = "It takes your typed consent."
 	case utf8.RuneCountInString(asks+body) > maxTextCard:
 		obstacle = "It is too long to show in a text."
 	case mention.PassesForApproval(asks + body):
@@ -80,6 +82,9 @@ func howToAnswer(card hub.Card, code string) string {
 	switch card.Standing {
 	case hub.StandingRule:
 		how += " Yes lets agents read them and write back from now on; add 1d for a day only."
+		if card.LetIn {
+			how += " They may also summon your tags, at level chat, but not reach your terminals."
+		}
 		if slices.ContainsFunc(card.Parties, func(p hub.Party) bool { return p.Unverified }) {
 			how += " Unverified messages stay withheld."
 		}
