@@ -68,6 +68,7 @@ type terminal struct{ *world }
 
 func (terminal) Names() []string                         { return []string{"main-1"} }
 func (terminal) Main() (string, bool)                    { return "main-1", true }
+func (terminal) Begin(context.Context)                   {}
 func (terminal) Run(context.Context)                     {}
 func (terminal) Stop(string)                             {}
 func (terminal) Command(mention.Command) (string, error) { return "", errors.ErrUnsupported }
