@@ -56,6 +56,8 @@ type frame struct {
 	Body             template.HTML
 	SignedIn, Paused bool
 	Waiting          int
+	// Local means that a gate is on this machine, with tags to manage.
+	Local bool
 }
 
 // page answers with a whole document.
@@ -64,7 +66,7 @@ func (v *visit) page(status int, name, title string, data any) error {
 	if err != nil {
 		return err
 	}
-	f := frame{Name: name, Title: title, Body: template.HTML(body), SignedIn: v.device.ID != ""}
+	f := frame{Name: name, Title: title, Body: template.HTML(body), SignedIn: v.device.ID != "", Local: v.Local.Console != nil}
 	if f.SignedIn {
 		pending, err := v.pending()
 		if err != nil {

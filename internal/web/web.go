@@ -88,6 +88,11 @@ var routes = sync.OnceValue(func() map[string]route {
 		"POST /people/revoke-pass":  {serve: (*visit).revokePass},
 		"POST /people/revoke-grant": {serve: (*visit).revokeGrant},
 
+		"GET /tags":         {serve: (*visit).tagsPage},
+		"POST /tags/save":   {serve: (*visit).saveTag},
+		"POST /tags/remove": {serve: (*visit).removeTag},
+		"POST /tags/forget": {serve: (*visit).forgetChat},
+
 		"GET /activity": {serve: (*visit).activityPage},
 
 		"GET /settings":                 {serve: (*visit).settingsPage},

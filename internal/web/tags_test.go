@@ -1,0 +1,54 @@
+//go:build unix
+
+package web_test
+
+import (
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
+	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/runner/runnertest"
+)
+
+// withRuntime puts a stand-in for Claude Code first on the service's PATH.
+func withRuntime(t *testing.T) func(*gatetest.Gate) {
+	return func(g *gatetest.Gate) {
+		runnertest.Write(t, filepath.Join(g.Dir, "bin", "claude"), runnertest.Fake("", "Hello."))
+		g.Tags.Env = []string{"HOME=" + g.Dir, "PATH=" + filepath.Join(g.Dir, "bin") + ":/usr/bin:/bin"}
+	}
+}
+
+func TestTagsAreManagedOnThePage(t *testing.T) {
+	s := newSite(t, withRuntime(t))
+	add := s.form("/tags", "Add", "name", " @Helper ", "instructions", "Be <marquee>brief\r\nand kind", "web_search", "on")
+	if reply, _ := s.owner.Submit(t.Context(), add); reply.Need != "confirm" || len(must(s.Home.Load()).Tags) > 0 {
+		t.Fatalf("without the password: %+v", reply)
+	}
+	add = with(add, "confirm", gatetest.Password)
+	s.refused(s.try(with(add, "level", "full")), "consent")
+	s.refused(s.try(with(add, "folder", s.Home.Dir)), "must not reach")
+	s.submit(add)
+
+	s.Messages.Add(sim.Message{To: ann, Text: "@helper hi"})
+	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
+		if chats := must(s.Tags.Status(t.Context())).Chats; len(chats) > 0 && chats[0].Remembered {
+			break
+		}
+	}
+	page := s.open("/tags")
+	s.has(page, "@helper", "1 delivered", "up to edit")
+	s.lacks(page, "<marquee>")
+	s.submit(s.form("/tags", "Forget"))
+	s.has(s.open("/tags"), "No memory")
+
+	// What the form does not change stays as it was.
+	s.submit(s.form("/tags", "Save", "confirm", gatetest.Password, "level", "full", "consent", "Full access"))
+	if got := must(s.Home.Load()).Tags[0]; got.Level != policy.Full || !got.Grants.WebSearch || got.Instructions != "Be <marquee>brief\nand kind" {
+		t.Errorf("the tag is %+v", got)
+	}
+	s.submit(s.form("/tags", "Remove", "confirm", gatetest.Password))
+	s.lacks(s.open("/tags"), "up to")
+}
