@@ -14,6 +14,8 @@ import (
 	"os"
 	"os/exec"
 	"slices"
+
+	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 )
 
 var benchmarks = map[string]func(*lab) error{}
@@ -21,6 +23,7 @@ var benchmarks = map[string]func(*lab) error{}
 func register(name string, run func(*lab) error) { benchmarks[name] = run }
 
 func main() {
+	sim.Main()
 	log.SetFlags(0)
 	if len(os.Args) > 3 && os.Args[1] == peakFlag {
 		if err := reportPeak(os.Args[2], os.Args[3:]); err != nil {
