@@ -21,16 +21,9 @@ import (
 // chatFolders is where in the home each chat gets a folder of its own.
 const chatFolders = "whogoes-chats"
 
-// badChoice is the refusal of a folder that a message names. Its text quotes the message.
-type badChoice struct{ error }
-
-// causeOf is an error as the journal may keep it.
-func causeOf(err error) string {
-	if _, quotes := errors.AsType[badChoice](err); quotes {
-		return "the folder that the message named is gone or forbidden"
-	}
-	return err.Error()
-}
+// errBadChoice does not quote the path, which is a message's words.
+var errBadChoice = fault.Invalid.Errorf("the folder that the message named is gone or forbidden; " +
+	"choose one that exists, apart from ~/Library, the home's dot-folders, and the gate's state and programs")
 
 // settleFolder picks where the turn works, and reports whether the owner has just chosen it.
 func (s *Service) settleFolder(j *job, p *plan) (switched bool, _ error) {
@@ -39,7 +32,7 @@ func (s *Service) settleFolder(j *job, p *plan) (switched bool, _ error) {
 		if paths := chosenFolder(request, p.memory.Offers); paths != nil {
 			folder, err := firstFolder(paths, p.Turn)
 			if err != nil {
-				return false, badChoice{err}
+				return false, errBadChoice
 			}
 			p.memory.Folder, switched = folder, true
 		}

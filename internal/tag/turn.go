@@ -42,7 +42,7 @@ func (s *Service) take(j *job) {
 		end, err = Revoked, why
 	}
 	ran := j.state == Running
-	if err := s.move(lasting, &j.entry, end, causeOf(err)); err != nil {
+	if err := s.move(lasting, &j.entry, end, err.Error()); err != nil {
 		s.logFailure("cannot note the end of a turn", err)
 	}
 	if !errors.Is(err, errStopped) || ran {
@@ -115,7 +115,7 @@ func (s *Service) keep(ctx context.Context, j *job, m memory, setback string) er
 	defer s.keeping.Unlock()
 	m.grounds = j.turn.Grounds()
 	stand, err := s.Gate.Stand(ctx, m.grounds)
-	if why := context.Cause(j.ctx); !stand || errors.Is(why, errForgotten) || errors.Is(why, errChanged) {
+	if why := context.Cause(j.ctx); !stand || why != nil && !errors.Is(why, errShutdown) && !errors.Is(why, errStopped) {
 		return errors.Join(err, s.move(ctx, &j.entry, Delivered, setback))
 	}
 	return s.deliver(ctx, &j.entry, m, setback)

@@ -344,7 +344,7 @@ func TestOnlyTheOwnerMovesAChat(t *testing.T) {
 	}
 
 	w.Messages.Add(sim.Message{To: guest, Text: "@helper use " + w.Home.Dir})
-	w.told("which agents must not reach")
+	w.told("gone or forbidden")
 	if trouble := w.status().Tags[0].Trouble; !strings.Contains(trouble, "gone or forbidden") || strings.Contains(trouble, w.Home.Dir) {
 		t.Errorf("status says %q", trouble)
 	}
