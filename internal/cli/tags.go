@@ -13,6 +13,7 @@ import (
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner"
@@ -72,8 +73,10 @@ func (s *session) addTag() *cobra.Command {
 		} else if change.Fallback, err = locateRuntime(fallback, string(fallbackPath), old.Fallback); err != nil {
 			return err
 		}
-		if err := s.consentToFullTag(&change, old); err != nil {
-			return err
+		if change.Level != nil && *change.Level == policy.Full && old.Level != policy.Full {
+			if err := s.askConsent(&change.Consent, owner.FullTagMeans, hub.ConsentFull); err != nil {
+				return err
+			}
 		}
 		return tell(ctx, s, api.SaveTag, change, func(p *page, saved owner.TagSaved) {
 			if p.tags(saved.Tag); saved.Probed {
@@ -92,7 +95,7 @@ func (s *session) addTag() *cobra.Command {
 	flags.Var(&fallbackPath, "fallback-path", "the fallback's program, if it is not on PATH")
 	flags.Var(&folder, "folder", "where every chat starts (default: an empty folder for each chat)")
 	flags.StringVar(&level, "level", "", "the highest `level` of any turn: chat, read, edit or full (default edit)")
-	flags.StringVar(&change.Consent, "consent", "", fmt.Sprintf("for level full without a terminal: the `words` %q", owner.FullTagConsent))
+	flags.StringVar(&change.Consent, "consent", "", fmt.Sprintf("for level full without a terminal: the `words` %q", hub.ConsentFull))
 	flags.StringVar(&instructions, "instructions", "", "what the agent is told in every turn")
 	flags.BoolVar(&grants.WebSearch, "web-search", false, "let your own turns search the web")
 	flags.StringSliceVar(&grants.Servers, "mcp", nil, "let your own turns use these MCP `servers` from the runtime's settings; they run unconfined")
@@ -140,17 +143,6 @@ func locateRuntime(name, path string, old config.Runtime) (*config.Runtime, erro
 	}
 	found, err := runner.Locate(r, path, os.Environ())
 	return new(tag.RuntimeOf(found)), err
-}
-
-func (s *session) consentToFullTag(change *owner.TagChange, old config.Tag) (err error) {
-	if change.Level == nil || *change.Level != policy.Full || old.Level == policy.Full || change.Consent != "" {
-		return nil
-	}
-	if !s.interactive() {
-		return fault.Invalid.Errorf("%s To accept that, add --consent %q", owner.FullTagWarning, owner.FullTagConsent)
-	}
-	change.Consent, err = s.prompt(fmt.Sprintf("%s\nTo accept that, type %q: ", owner.FullTagWarning, owner.FullTagConsent))
-	return err
 }
 
 func (p *page) tags(all ...config.Tag) {

@@ -34,11 +34,8 @@ type TagChange struct {
 	NoProbe bool   `json:"no_probe,omitempty"`
 }
 
-// What the owner is told before a tag gets the level full, and must then type.
-const (
-	FullTagWarning = "At level full a turn can do all that your account can, with no sandbox and no approval, and can read all of Messages if the service can. Words in a chat can steer it."
-	FullTagConsent = "full access"
-)
+// FullTagMeans is what the owner must know before a tag gets the level full.
+const FullTagMeans = "At level full a turn can do all that your account can, with no sandbox and no approval, and can read all of Messages if the service can. Words in a chat can steer it."
 
 func (change TagChange) apply(t config.Tag) config.Tag {
 	known := t.Runtimes()
@@ -120,9 +117,8 @@ func (c *Console) draftTag(cfg *config.Config, change TagChange) (config.Tag, er
 	if err := t.Check(); err != nil {
 		return t, err
 	}
-	typed := strings.ToLower(strings.Join(strings.Fields(strings.Trim(change.Consent, ` "'“”.`)), " "))
-	if t.Level == policy.Full && old.Level != policy.Full && typed != FullTagConsent {
-		return t, fault.Invalid.Errorf("%s To accept that, give your consent by typing %q", FullTagWarning, FullTagConsent)
+	if err := hub.CheckConsent(change.Consent, hub.ConsentFull); err != nil && t.Level == policy.Full && old.Level != policy.Full {
+		return t, fmt.Errorf("%w. %s", err, FullTagMeans)
 	}
 	return c.Tagging.Accept(cfg, t)
 }

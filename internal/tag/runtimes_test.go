@@ -82,7 +82,7 @@ func TestRealRuntimesAnswerAndStayOutOfTheGate(t *testing.T) {
 				return
 			}
 			// The same calls work at full, so the refusals were the level's doing.
-			save(owner.TagChange{Level: new(policy.Full), Consent: owner.FullTagConsent, NoProbe: true})
+			save(owner.TagChange{Level: new(policy.Full), Consent: hub.ConsentFull, NoProbe: true})
 			if turn(2, true, true, hub.Decision{}); !agent.Saw("Shopping") {
 				t.Error("the summary was not remembered")
 			}

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner"
@@ -18,8 +19,8 @@ type tagForm struct {
 }
 
 func (tagForm) Choices() []runner.Runtime { return runner.Runtimes }
-func (tagForm) Warning() string           { return owner.FullTagWarning }
-func (tagForm) Consent() string           { return owner.FullTagConsent }
+func (tagForm) Warning() string           { return owner.FullTagMeans }
+func (tagForm) Consent() string           { return hub.ConsentFull }
 
 func (v *visit) tagsPage() error {
 	console := v.Local.Console
