@@ -9,6 +9,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/config"
+	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner"
 	"github.com/whogoes/whogoes/internal/tag"
@@ -91,4 +92,31 @@ func TestNarrowingATagEndsItsTurn(t *testing.T) {
 			w.eventually("the memory to follow", func() bool { return w.status().Chats[0].Remembered == (name != "removed") })
 		})
 	}
+}
+
+func TestAPauseEndsEveryTurnAndKeepsTheMemory(t *testing.T) {
+	w := served(t)
+	w.ask(sim.Message{From: guest, Text: "@helper hi"}).answer(runner.Result{Reply: "Hi.", Summary: "so far"})
+	running := w.ask(sim.Message{From: guest, Text: "@helper one"})
+	w.Messages.Add(sim.Message{From: guest, Text: "@helper two"})
+	w.await(tag.Waiting, 1)
+	w.must(w.Account.SetPaused(t.Context(), gatetest.Owner, true))
+	running.awaitEnd()
+	w.await(tag.Revoked, 2)
+	w.must(w.Account.SetPaused(t.Context(), gatetest.Owner, false))
+	w.ask(sim.Message{From: guest, Text: "@helper three"}).has("so far", "three")
+	w.expectSent(guest, "helper\nHi.")
+}
+
+func TestClosingAnOpenDoorErasesWhatStrangersSaid(t *testing.T) {
+	w := served(t)
+	w.Configure(func(cfg *config.Config) {
+		cfg.Access.Doors = []config.Door{{Channel: config.IMessage, Policy: config.OpenToAll, DefaultTag: "helper"}}
+	})
+	turn := w.ask(sim.Message{From: stranger, Text: "When do you open?"}).has("When do you open?")
+	if turn.reply("At nine."); turn.Level != policy.Chat || !w.status().Chats[0].Remembered {
+		t.Errorf("it ran at %s, and status is %+v", turn.Level, w.status())
+	}
+	w.Configure(func(cfg *config.Config) { cfg.Access.Doors = nil })
+	w.eventually("the memory to go", func() bool { return !w.status().Chats[0].Remembered })
 }

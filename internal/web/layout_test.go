@@ -72,6 +72,12 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	b.open(s.url+"/people", "Standing grants")
 	b.until(`document.querySelector(".rule:last-child").open = true`)
 	b.check("people")
+	s.Configure(func(cfg *config.Config) {
+		cfg.Tags = []config.Tag{{Name: "helper", Runtime: config.Runtime{Name: "claude", Path: s.Dir + "/claude"}, Level: policy.Edit, Instructions: "Be brief."}}
+	})
+	b.open(s.url+"/tags", "no turns")
+	b.until(`document.querySelector(".rule").open = true`)
+	b.check("tags")
 	b.open(s.url+"/activity", "1 refusal")
 	b.check("activity")
 	s.ok(s.Account.SetPaused(t.Context(), gatetest.Owner, true))
