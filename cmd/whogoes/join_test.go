@@ -65,6 +65,13 @@ func TestANewGateJoinsWithTheTokenAlone(t *testing.T) {
 	if gates, err := h.Account.Gates(t.Context()); err != nil || len(gates) != 1 || !gates[0].Confirmed || !gates[0].Has("imessage") || gates[0].Region != "GB" {
 		t.Errorf("the hub has %+v, %v", gates, err)
 	}
+
+	if err := os.RemoveAll(u.Home.Path("secrets")); err != nil {
+		t.Fatal(err)
+	}
+	u.run(2, "read", mum).has("init --token")
+	u.owner("init", "--token", rotated, "--gate-name", "mac", "--region", "US").has(`"gate": "mac-2"`, `"region": "US"`)
+	u.run(0, "read", mum).has("Lunch?")
 }
 
 func TestAnAgentCannotTurnAGateToItsOwnHub(t *testing.T) {

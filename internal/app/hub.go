@@ -39,7 +39,8 @@ func (a *App) openHub(ctx context.Context, cfg *config.Config) (_ owner.Account,
 
 func (a *App) closeHub() error {
 	if client := a.membership.client; client != nil {
-		return client.Close()
+		client.Close()
+		return nil
 	}
 	return a.Hub.Close()
 }

@@ -76,6 +76,12 @@ func (s *session) rejoin(ctx context.Context, settings owner.Settings, j owner.J
 	if err != nil && !moves {
 		return joined, err
 	}
+	if joined.Moved {
+		// Its key was lost, so it has joined afresh, and this process must forget the former gate.
+		if err := s.close(); err != nil {
+			return joined, err
+		}
+	}
 	if changes, _ := api.Marshal(settings); strings.TrimSpace(string(changes)) != "{}" {
 		if done.Configured, err = callOwner(ctx, s, api.Configure, settings); err != nil {
 			return joined, err

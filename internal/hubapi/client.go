@@ -58,10 +58,9 @@ func NewClient(base string, credentials func() (Credentials, error)) (*Client, e
 }
 
 // Close ends the waits and the connections.
-func (c *Client) Close() error {
+func (c *Client) Close() {
 	c.polls.stop()
 	c.transport.CloseIdleConnections()
-	return nil
 }
 
 func (o op[In, Out]) call(ctx context.Context, c *Client, in In) (Out, error) {

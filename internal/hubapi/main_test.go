@@ -62,7 +62,7 @@ func withToken(t *testing.T, h *gatetest.Hub, name string) *hubapi.Client {
 	client := must(hubapi.NewClient(h.Base, func() (hubapi.Credentials, error) {
 		return hubapi.Credentials{Token: h.Token, Key: strings.Repeat("k", 40) + name}, nil
 	}))
-	t.Cleanup(func() { _ = client.Close() })
+	t.Cleanup(client.Close)
 	must(client.Join(t.Context(), name, hub.Profile{Region: "US"}))
 	return client
 }

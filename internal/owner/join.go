@@ -1,7 +1,6 @@
 package owner
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -61,7 +60,10 @@ func (c *Console) Join(ctx context.Context, by hub.Owner, j Joining) (done Joine
 		return done, err
 	}
 	// Nothing could run them any more, and their drafts would stay for good.
-	return done, cmp.Or(c.denyAll(ctx, by, func(hub.Request) bool { return true }), c.Membership.Leave(former))
+	if err := c.denyAll(ctx, by, func(hub.Request) bool { return true }); err != nil {
+		c.Gate.Log.Warn("what waits on the former hub is left to expire", "error", err)
+	}
+	return done, c.Membership.Leave(former)
 }
 
 // Former is what a gate's own hub holds.
