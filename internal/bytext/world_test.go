@@ -49,6 +49,9 @@ type world struct {
 }
 
 func newWorld(t *testing.T, shape sim.Mirror) *world {
+	if testing.Short() && shape == sim.EmptySentAndCopy {
+		t.Skip("each send starts a program, and two shapes are enough to find a race")
+	}
 	t.Parallel()
 	w := &world{Gate: gatetest.New(t), t: t, shape: shape}
 	w.App.Gate.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }

@@ -61,6 +61,9 @@ func Calls(db string) ([]Call, error) {
 	}
 	var calls []Call
 	for line := range bytes.Lines(data) {
+		if !bytes.HasSuffix(line, []byte("\n")) {
+			break // it is still being written
+		}
 		var call Call
 		if err := json.Unmarshal(line, &call); err != nil {
 			return nil, err
