@@ -217,6 +217,9 @@ func TestCalendars(t *testing.T) {
 					"start":     fakemail.Object{"dateTime": at(17), "timeZone": "UTC"}, "end": fakemail.Object{"dateTime": at(18), "timeZone": "UTC"}})
 			}
 		}
+		// Anyone can name an allowed person as an invitation's organiser.
+		u.run(0, "calendar", "events", "--start", "2027-07-22").has(ann).lacks("words of")
+		u.owner("allow", ann, "--unverified")
 		events := u.run(0, "calendar", "events", "--start", "2027-07-20", "--end", "2027-07-22").has("words of "+ann, `"unverified": true`, `"withheld": true`, "2027-07-22T11:00:00-07:00").lacks("words of " + eve)
 		if n := strings.Count(events.raw, `"Trip"`); n != 2 {
 			u.t.Errorf("%d trips, want the all-day one once and the meeting: %s", n, events.raw)

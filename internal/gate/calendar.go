@@ -123,7 +123,7 @@ type Event struct {
 	AllDay     bool              `json:"allDay"`
 	Busy       bool              `json:"busy"`
 	Organizer  address.Address   `json:"organizer,omitempty"`
-	Withheld   bool              `json:"withheld,omitempty" jsonschema:"its organiser is not allowed, so only the time is shown"`
+	Withheld   bool              `json:"withheld,omitempty" jsonschema:"only the time is shown, until the owner allows its organiser with the unverified right"`
 	Unverified bool              `json:"unverified,omitempty" jsonschema:"somebody else's invitation, whose organiser could be forged"`
 	ID         string            `json:"id,omitempty"`
 	Subject    string            `json:"subject,omitempty"`
@@ -181,11 +181,11 @@ func (v *view) event(e channel.Event, zone *time.Location) Event {
 		shown.Start, shown.End = e.Start.UTC().Format(time.DateOnly), e.End.UTC().Format(time.DateOnly)
 	}
 	rights := v.set.Match(e.Organizer).Rights
-	if shown.Withheld = !e.Mine && !rights.Read; shown.Withheld {
-		return shown
-	}
 	// No provider says whether an invitation really came from its organiser.
 	shown.Unverified = !e.Mine
+	if shown.Withheld = !e.Mine && (!rights.Read || !rights.Unverified); shown.Withheld {
+		return shown
+	}
 	words := []string{e.Subject, e.Location, e.Notes}
 	if !rights.Codes {
 		words, _ = mask.Message(words, nil)
