@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/subtle"
 	"fmt"
+	"strings"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -82,12 +83,12 @@ func (c *call) need(ctx context.Context, scope config.Scope) error {
 	case len(c.agent.Scopes) == 0:
 		return c.refuse(ctx, hub.Entry{}, fmt.Sprintf("agent %s is switched off", c.agent.Name), "the owner can switch it on with `whogoes agents add "+c.agent.Name+"`")
 	case scope != "" && !c.agent.Has(scope):
-		var held string
+		var wanted []string
 		for _, s := range c.agent.Scopes {
-			held += string(s) + ","
+			wanted = append(wanted, string(s))
 		}
 		return c.refuse(ctx, hub.Entry{}, fmt.Sprintf("agent %s lacks the %s scope", c.agent.Name, scope),
-			fmt.Sprintf("the owner can grant it with `whogoes agents set %s --scopes %s%s`", c.agent.Name, held, scope))
+			fmt.Sprintf("the owner can grant it with `whogoes agents set %s --scopes %s,%s`", c.agent.Name, strings.Join(wanted, ","), scope))
 	}
 	return nil
 }

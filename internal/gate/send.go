@@ -67,7 +67,7 @@ type Sent struct {
 	IDs        []string          `json:"ids,omitempty"`
 	Draft      bool              `json:"draft,omitempty"`
 	Edited     bool              `json:"edited,omitempty" jsonschema:"the owner changed the text before approving"`
-	RequestID  string            `json:"request_id"`
+	RequestID  string            `json:"request_id,omitempty" jsonschema:"absent for a terminal's reply, which needs no request"`
 }
 
 // Send sends at once to the owner and to those with the write right, and holds
