@@ -274,6 +274,7 @@ func TestRealAnswersFitTheOpenAPIFile(t *testing.T) {
 	try(200, `POST /terminal/reply {"session":%q,"text":"Seen"}`, session)
 	try(403, `POST /terminal/reply {"session":%q,"chat_id":%q,"text":"Hello"}`, session, stranger)
 	try(200, `POST /terminal/access {"session":%q,"command":"policy pairing"}`, session)
+	d.agrees(s.streamBy("POST", "/terminal/permit?tool_name=Bash&input_preview=%7B%7D&session="+session)().is(200, "pending"))
 	try(200, `POST /terminal/detach {"session":%q}`, session)
 	try(200, "GET /threads")
 	try(200, `POST /ask {"senders":[%q]}`, stranger)

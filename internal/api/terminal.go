@@ -32,7 +32,7 @@ var (
 )
 
 func terminalRoutes() []Route {
-	return []Route{attach, terminalFile, TerminalAck.Route, TerminalReply.Route, TerminalAccess.Route, TerminalDetach.Route, Threads.Route,
+	return []Route{attach, terminalFile, terminalPermit, TerminalAck.Route, TerminalReply.Route, TerminalAccess.Route, TerminalDetach.Route, Threads.Route,
 		ShowAccess.Route, SetAccess.Route, Pairing.Route, ImportAccess.Route}
 }
 

@@ -181,7 +181,7 @@ func (g *Gate) execute(ctx context.Context, r hub.Request, payload []byte) (_ an
 	}()
 	ctx, cancel := context.WithTimeout(ctx, longestRun)
 	defer cancel()
-	if r.Kind == kindTurnTool {
+	if r.Kind == kindTurnTool || r.Kind == kindTerminalTool {
 		return runTyped(ctx, r, payload, g.runPermit)
 	}
 	c, err := g.identify(Caller{name: r.Agent}, r.Kind)

@@ -44,31 +44,41 @@ func (t *Turn) Permit(ctx context.Context, call ToolCall) error {
 	if err != nil {
 		return err
 	}
-	// The ticket makes each asking a request of its own, which only this process can honour.
-	ticket := hub.NewID()
-	t.gate.permits.Store(ticket, nil)
-	defer t.gate.permits.Delete(ticket)
-	r, err := v.file(ctx, proposal{kind: kindTurnTool, channel: v.spec.ID, payload: permitting{ticket, call}, card: card, why: card.Why, lasts: permitLasts})
-	if err != nil {
-		return err
-	}
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(t.ctx, cancel)()
-	for version := int64(0); ; version = t.gate.pause(ctx, version, time.Second) {
-		now, err := t.gate.Hub.Request(ctx, r.ID)
-		if err != nil {
-			t.gate.finish(context.WithoutCancel(ctx), r, nil, errNobodyWaits)
-			return err
+	if err := v.awaitPermit(ctx, kindTurnTool, call, card, func(hub.Request) error { return nil }); err != nil {
+		return err
+	}
+	return t.Check(ctx)
+}
+
+// awaitPermit files a call, and returns nil only if the owner approves it before ctx ends.
+func (v *view) awaitPermit(ctx context.Context, kind string, call ToolCall, card hub.Card, filed func(hub.Request) error) error {
+	// The ticket makes each asking a request of its own, which only this process can honour.
+	ticket := hub.NewID()
+	v.permits.Store(ticket, nil)
+	defer v.permits.Delete(ticket)
+	r, err := v.file(ctx, proposal{kind: kind, channel: v.spec.ID, payload: permitting{ticket, call}, card: card, why: card.Why, lasts: permitLasts})
+	if err != nil {
+		return err
+	}
+	err = filed(r)
+	for version := int64(0); err == nil && !r.Status.Ended(); {
+		version = v.pause(ctx, version, time.Second)
+		var now hub.Request
+		if now, err = v.Hub.Request(ctx, r.ID); err == nil {
+			r = now
 		}
-		if r = now; r.Status.Ended() {
-			break
-		}
+	}
+	if err != nil {
+		v.finish(context.WithoutCancel(ctx), r, nil, errNobodyWaits)
+		return err
 	}
 	if r.Status != hub.Done {
 		return &Unfinished{r}
 	}
-	return t.Check(ctx)
+	return nil
 }
 
 type permitting struct {
@@ -86,14 +96,28 @@ func (g *Gate) runPermit(_ context.Context, _ hub.Request, p permitting) (struct
 	return struct{}{}, nil
 }
 
-// toolCard shows every part of the input. The model's own description stands apart.
-func (t *Turn) toolCard(ctx context.Context, v *view, call ToolCall) (card hub.Card, err error) {
-	card.Title = fmt.Sprintf("Let %s use a tool beyond its level, once", v.agent.Name)
-	if call.Tool == "Bash" {
-		card.Title = fmt.Sprintf("Let %s run a command, once", v.agent.Name)
+func (t *Turn) toolCard(ctx context.Context, v *view, call ToolCall) (hub.Card, error) {
+	card, err := callCard(v.agent.Name, "use a tool beyond its level", call, hub.Fact{Name: "Folder", Value: t.spec.Folder})
+	if err != nil {
+		return card, err
 	}
 	card.Warnings = []string{"This runs unconfined: it can do all that your account can, and can read all of Messages if the service can."}
-	card.Facts = []hub.Fact{{Name: "Tool", Value: call.Tool}, {Name: "Folder", Value: t.spec.Folder}}
+	if card.Parties, err = v.parties(ctx, "In", []address.Address{t.chat()}); err != nil || t.spec.Owner {
+		return card, err
+	}
+	guest, err := v.parties(ctx, "For", []address.Address{t.spec.Envelope.Author})
+	card.Parties = append(guest, card.Parties...)
+	card.Warnings = append(card.Warnings, "Someone else summoned this turn, not you.")
+	return card, err
+}
+
+// callCard shows every part of the input. The model's own description stands apart.
+func callCard(who, does string, call ToolCall, where hub.Fact) (card hub.Card, _ error) {
+	if call.Tool == "Bash" {
+		does = "run a command"
+	}
+	card.Title = fmt.Sprintf("Let %s %s, once", who, does)
+	card.Facts = []hub.Fact{{Name: "Tool", Value: call.Tool}, where}
 	size := len(call.Tool)
 	for _, name := range slices.Sorted(maps.Keys(call.Input)) {
 		var value string
@@ -109,11 +133,5 @@ func (t *Turn) toolCard(ctx context.Context, v *view, call ToolCall) (card hub.C
 			card.Facts = append(card.Facts, hub.Fact{Name: name, Value: value})
 		}
 	}
-	if card.Parties, err = v.parties(ctx, "In", []address.Address{t.chat()}); err != nil || t.spec.Owner {
-		return card, err
-	}
-	guest, err := v.parties(ctx, "For", []address.Address{t.spec.Envelope.Author})
-	card.Parties = append(guest, card.Parties...)
-	card.Warnings = append(card.Warnings, "Someone else summoned this turn, not you.")
-	return card, err
+	return card, nil
 }

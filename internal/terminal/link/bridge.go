@@ -43,7 +43,7 @@ type response struct {
 
 // Bridge is the terminal as JSON lines, for a client that holds no logic:
 // calls on in, and events and answers on out. It returns when in or ctx ends. Open
-// opens a file that a reply names. docs/terminals.md has the protocol.
+// opens a file that a reply names. docs/bridge.md has the protocol.
 func (l *Link) Bridge(ctx context.Context, in io.Reader, out io.Writer, open func(path string) (*os.File, error)) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer stop()
