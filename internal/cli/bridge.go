@@ -47,6 +47,7 @@ func (s *session) terminal() *cobra.Command {
 		})
 	}, "terminal", "terminal --folder ~/code/shop")
 	cmd.Flags().Var(&folder, "folder", "the project that names the terminal (default: the current folder)")
+	cmd.AddCommand(s.launchers()...)
 	return cmd
 }
 

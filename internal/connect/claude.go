@@ -9,6 +9,9 @@ import (
 func (p *plan) claude() error {
 	const variable = "CLAUDE_CONFIG_DIR"
 	folder := p.folder(variable, ".claude")
+	if err := p.claudePlugin(); err != nil {
+		return err
+	}
 	var rules []string
 	for _, path := range slices.Concat(p.Folders, p.Files) {
 		pattern := claudePattern(path)
@@ -66,6 +69,7 @@ func (p *plan) server(doc *jsonFile, key, byDefault string) {
 		doc.set(byDefault, servers, name, key)
 	}
 	doc.set(p.Program, servers, name, "command")
-	doc.set([]string{"mcp"}, servers, name, "args")
+	// A terminal's tools come from the plugin or the package, and twins of them would answer under no name.
+	doc.set(p.serverArgs("off"), servers, name, "args")
 	doc.set(p.State, servers, name, "env", "WHOGOES_HOME")
 }

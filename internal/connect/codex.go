@@ -29,12 +29,14 @@ func (p *plan) codex() error {
 			doc.fail("its %s server has a url; remove that entry to use this machine's program", name)
 		}
 		doc.set(p.Program, "mcp_servers", name, "command")
-		doc.set([]string{"mcp"}, "mcp_servers", name, "args")
+		p.Terminal = p.Terminal || isCodexTerminal(doc)
+		doc.set(p.serverArgs("codex"), "mcp_servers", name, "args")
 		if doc.get("mcp_servers", name, "env_vars") == nil {
 			// Codex passes a server only the variables that it is told to.
 			doc.set([]string{"WHOGOES_URL", "WHOGOES_TOKEN"}, "mcp_servers", name, "env_vars")
 		}
 		doc.set(p.State, "mcp_servers", name, "env", "WHOGOES_HOME")
+		p.codexTerminal(doc, folder)
 		p.addProfile(doc)
 	})
 	if err != nil {

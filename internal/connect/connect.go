@@ -30,7 +30,9 @@ type Setup struct {
 	// Home is the user's home folder, and Getenv their environment.
 	Home   string
 	Getenv func(string) string
-	// Remove undoes it.
+	// Terminal also lets texts reach the agent. One that is set up so stays so.
+	Terminal bool
+	// Remove undoes it all.
 	Remove bool
 }
 
@@ -123,9 +125,13 @@ func (p *plan) edit(path string, edit func(text string) (string, error)) error {
 }
 
 func (p *plan) skill(folder string) error {
-	path := filepath.Join(folder, "skills", name, "SKILL.md")
+	return p.own(filepath.Join(folder, "skills", name, "SKILL.md"), integrations.Skill)
+}
+
+// own plans a file that is wholly ours.
+func (p *plan) own(path, text string) error {
 	if !p.Remove {
-		return p.edit(path, func(string) (string, error) { return integrations.Skill, nil })
+		return p.edit(path, func(string) (string, error) { return text, nil })
 	}
 	if _, err := os.Lstat(path); err == nil {
 		p.changes = append(p.changes, change{path: path, erase: true})
@@ -143,7 +149,9 @@ func (c change) write() error {
 	if c.erase {
 		err := os.Remove(c.path)
 		// The folder stays if the owner keeps something else in it.
-		_ = os.Remove(filepath.Dir(c.path))
+		if dir := filepath.Dir(c.path); os.Remove(dir) == nil && filepath.Base(filepath.Dir(dir)) == pluginFolder {
+			_ = os.Remove(filepath.Dir(dir))
+		}
 		return err
 	}
 	path, mode := c.path, fs.FileMode(0o600)

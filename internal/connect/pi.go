@@ -4,6 +4,9 @@ import "path/filepath"
 
 func (p *plan) pi() error {
 	folder := p.folder("PI_CODING_AGENT_DIR", ".pi", "agent")
+	if err := p.piPackage(folder); err != nil {
+		return err
+	}
 	// By default Pi keeps a server's tools from the model, behind its scripting tool.
 	if err := p.editJSON(filepath.Join(folder, "mcp.json"), func(doc *jsonFile) { p.server(doc, "exposure", "direct") }); err != nil {
 		return err

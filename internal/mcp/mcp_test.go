@@ -88,7 +88,7 @@ func TestToolsFollowTheAgentsScopesAndChannels(t *testing.T) {
 		scopes []config.Scope
 		want   string
 	}{
-		{config.IMessage, config.Scopes, always + reading + "chats ask send"},
+		{config.IMessage, config.Scopes, always + reading + "chats ask send imessage_messages"},
 		{config.IMessage, []config.Scope{config.Send}, always + "send"},
 		{config.Gmail, []config.Scope{config.Read}, always + reading + "calendar_list calendar_events"},
 		{config.Gmail, []config.Scope{config.Manage, config.Send}, always + "send calendar_create mail_action filter_list filter_create filter_update filter_delete"},

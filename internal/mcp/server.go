@@ -37,15 +37,18 @@ type Server struct {
 	// that has it takes files by path.
 	Private func() ([]string, error)
 	Log     *slog.Logger
+	// Terminal, if set, says how the client can be a terminal. Only Serve can keep one.
+	Terminal *Terminal
 }
 
 // protocol returns the SDK's server. No tool is registered with it, because its
 // list would be fixed, and ours follows the owner's settings.
 func (s *Server) protocol() *sdk.Server {
-	server := sdk.NewServer(&sdk.Implementation{Name: "whogoes", Version: version.String()}, &sdk.ServerOptions{
-		Instructions: instructions,
-		Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}},
-	})
+	options := &sdk.ServerOptions{Instructions: instructions, Capabilities: &sdk.ServerCapabilities{Tools: &sdk.ToolCapabilities{}}}
+	if s.isChannel() {
+		declareChannel(options)
+	}
+	server := sdk.NewServer(&sdk.Implementation{Name: "whogoes", Version: version.String()}, options)
 	server.AddReceivingMiddleware(func(next sdk.MethodHandler) sdk.MethodHandler {
 		return func(ctx context.Context, method string, request sdk.Request) (sdk.Result, error) {
 			switch request := request.(type) {
@@ -73,6 +76,10 @@ func (s *Server) list(ctx context.Context) (sdk.Result, error) {
 	} else if err != nil {
 		return nil, err
 	}
+	if s.isChannel() || s.isCodex() {
+		// It was set up as a terminal, so if the scope is missing, a call should say so.
+		self.Scopes = append(slices.Clone(self.Scopes), config.Terminal)
+	}
 	list := &sdk.ListToolsResult{Cacheable: sdk.Cacheable{CacheScope: "private"}}
 	for _, t := range s.tools() {
 		if !t.usableBy(self) {
@@ -83,6 +90,9 @@ func (s *Server) list(ctx context.Context) (sdk.Result, error) {
 			return nil, err
 		}
 		list.Tools = append(list.Tools, described)
+	}
+	if s.isChannel() {
+		return list, nil
 	}
 	operations, err := operationTools(ctx, client)
 	if err != nil {
@@ -115,7 +125,7 @@ func (s *Server) call(ctx context.Context, params *sdk.CallToolParamsRaw) (sdk.R
 	if i < 0 {
 		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("there is no tool %.64q for this agent; list the tools again", params.Name)}
 	}
-	result, err := tools[i].call(ctx, client, params.Arguments)
+	result, err := tools[i].call(context.WithValue(ctx, metaKey{}, params.Meta), client, params.Arguments)
 	if err != nil {
 		return failure(err)
 	}

@@ -16,7 +16,11 @@ import (
 
 // Serve speaks MCP, one message a line, until in or ctx ends.
 func (s *Server) Serve(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.protocol().Run(ctx, &lines{in: bufio.NewReader(in), out: out, closed: make(chan struct{})})
+	conn := &lines{in: bufio.NewReader(in), out: out, closed: make(chan struct{})}
+	if s.Terminal != nil {
+		defer s.Terminal.begin(ctx, conn, s.Log)()
+	}
+	err := s.protocol().Run(ctx, conn)
 	if errors.Is(err, context.Canceled) {
 		return nil
 	}
@@ -36,6 +40,10 @@ type lines struct {
 	unanswered sync.Map
 	closing    sync.Once
 	closed     chan struct{}
+	// notified, if set, sees each notification first, and reports whether it has dealt with it.
+	notified func(*jsonrpc.Request) bool
+	// ended, if set, is called at the end of the input, before the last answers are awaited.
+	ended func()
 }
 
 func (l *lines) Connect(context.Context) (sdk.Connection, error) { return l, nil }
@@ -54,6 +62,9 @@ func (l *lines) Read(ctx context.Context) (jsonrpc.Message, error) {
 	go func() {
 		var err error
 		if message, err = l.next(); err != nil {
+			if l.ended != nil {
+				l.ended()
+			}
 			l.awaitAnswers(ctx)
 		}
 		done <- err
@@ -79,8 +90,12 @@ func (l *lines) next() (jsonrpc.Message, error) {
 				continue
 			}
 			if message, err := jsonrpc.DecodeMessage(line); err == nil {
+				call, ok := message.(*jsonrpc.Request)
+				if ok && !call.IsCall() && l.notified != nil && l.notified(call) {
+					continue
+				}
 				// A subscription is answered only when it ends.
-				if call, ok := message.(*jsonrpc.Request); ok && call.IsCall() && call.Method != "subscriptions/listen" {
+				if ok && call.IsCall() && call.Method != "subscriptions/listen" {
 					l.unanswered.LoadOrStore(call.ID, make(chan struct{}))
 				}
 				return message, nil

@@ -18,7 +18,11 @@ var (
 
 // tools lists every tool but the capabilities'.
 func (s *Server) tools() []tool {
-	return slices.Concat(readingTools(), watchingTools(), s.actingTools(), mailTools())
+	if s.isChannel() {
+		// The session has the rest from the server that `whogoes connect` adds.
+		return s.terminalTools()
+	}
+	return slices.Concat(readingTools(), watchingTools(), s.actingTools(), mailTools(), s.terminalTools())
 }
 
 func readingTools() []tool {

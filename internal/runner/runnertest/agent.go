@@ -93,9 +93,12 @@ func (a *Agent) codex(tb testing.TB, dir string) string {
 		tb.Fatal(err)
 	}
 	// They follow the subcommand, so that the runner's own settings win.
-	settings := quote("-c", `model="scripted"`, "-c", `model_provider="scripted"`, "-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false",
+	quiet := quote("-c", "analytics.enabled=false", "-c", "check_for_update_on_startup=false")
+	model := quote("-c", `model="scripted"`, "-c", `model_provider="scripted"`,
 		"-c", fmt.Sprintf(`model_providers.scripted={name="scripted",base_url="%s/v1",env_key="SCRIPTED_KEY",wire_api="responses",request_max_retries=0,stream_max_retries=0}`, a.URL))
-	return "subcommand=$1; shift\nexec " + quote(testenv.Tool(tb, "codex/node_modules/.bin/codex")) + ` "$subcommand" ` + settings + ` "$@"`
+	// queue asks no model, and refuses to be given one.
+	return "subcommand=$1; shift\n[ \"$subcommand\" = queue ] || set -- " + model + " \"$@\"\nexec " +
+		quote(testenv.Tool(tb, "codex/node_modules/.bin/codex")) + ` "$subcommand" ` + quiet + ` "$@"`
 }
 
 // Turn returns a turn for this agent, to which a test adds a level and a prompt.

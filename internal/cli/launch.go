@@ -1,0 +1,56 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"github.com/whogoes/whogoes/internal/connect"
+	"github.com/whogoes/whogoes/internal/fault"
+)
+
+// launchers start the agents that must be told at their start to be a terminal.
+func (s *session) launchers() []*cobra.Command {
+	launcher := func(agent, title, example string) *cobra.Command {
+		return s.command(agent+" [-- FLAGS]", "Start "+title+" as a terminal that your texts reach", cobra.ArbitraryArgs,
+			func(ctx context.Context, args []string) error { return s.launch(ctx, agent, args) }, "terminal "+agent, "terminal "+agent+" -- "+example)
+	}
+	return []*cobra.Command{launcher("claude", "Claude Code", "--continue"), launcher("codex", "Codex", "--search")}
+}
+
+func (s *session) launch(ctx context.Context, agent string, args []string) error {
+	home, err := os.UserHomeDir()
+	if err != nil {
+		return err
+	}
+	if args, err = connect.Launch(agent, connect.Setup{Home: home, Getenv: os.Getenv}, args); err != nil {
+		return err
+	}
+	cmd := exec.CommandContext(ctx, agent, args...)
+	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.stdin, s.stdout, s.stderr
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	defer close(signals)
+	defer signal.Stop(signals)
+	if err := cmd.Start(); err != nil {
+		return fault.Config.Errorf("cannot start %s: %w; install it, or add it to PATH", agent, err)
+	}
+	go func() {
+		for received := range signals {
+			// Ctrl-C reaches the agent by itself.
+			if received != os.Interrupt {
+				_ = cmd.Process.Signal(received) // it may have ended
+			}
+		}
+	}()
+	err = cmd.Wait()
+	if exited, ok := errors.AsType[*exec.ExitError](err); ok {
+		return exitCode(max(exited.ExitCode(), exitFailure))
+	}
+	return err
+}
