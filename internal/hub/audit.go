@@ -44,7 +44,7 @@ func (a *Account) append(ctx context.Context, e Entry) error {
 	if err != nil {
 		return err
 	}
-	return unavailable(a.hub.write(ctx, func(tx *sql.Tx) error { return a.record(ctx, tx, e) }))
+	return unavailable(a.commitEntry(ctx, e))
 }
 
 // RecordOwner appends something that the owner does outside the hub.

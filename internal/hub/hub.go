@@ -40,7 +40,8 @@ type Hub struct {
 
 	// writer queues this process's writes to SQLite, which is quicker and fairer
 	// than leaving them to sleep on its lock.
-	writer sync.Mutex
+	writer  sync.Mutex
+	entries entryQueue
 	// unscrubbed means that the WAL may still hold an erased draft.
 	unscrubbed atomic.Bool
 }

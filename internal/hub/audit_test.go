@@ -3,6 +3,7 @@ package hub_test
 import (
 	"fmt"
 	"strconv"
+	"sync"
 	"testing"
 
 	"github.com/whogoes/whogoes/internal/hub"
@@ -31,5 +32,25 @@ func TestTheTrailIsBoundedAndAFloodPushesOutOnlyItsOwnEntries(t *testing.T) {
 	}
 	if all := entries(""); len(all) < 200 || len(all) > 203 {
 		t.Errorf("the account has %d entries", len(all))
+	}
+}
+
+func TestSimultaneousEntriesAreAllKeptAndFailAlone(t *testing.T) {
+	f := setUp(t)
+	var all sync.WaitGroup
+	for i := range 60 {
+		all.Go(func() {
+			account, exists := f.Account, i%3 > 0
+			if !exists {
+				account = f.hub.Account("deleted")
+			}
+			if err := account.Record(t.Context(), hub.Entry{Actor: "agent", Action: "read"}); (err == nil) != exists {
+				t.Errorf("entry %d: %v", i, err)
+			}
+		})
+	}
+	all.Wait()
+	if kept, err := f.Audit(t.Context(), hub.AuditQuery{Actor: "agent", Limit: 100}); len(kept) != 40 {
+		t.Errorf("kept %d entries: %v", len(kept), err)
 	}
 }
