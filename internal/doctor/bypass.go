@@ -53,7 +53,7 @@ func messagesReadable(_ context.Context, s *Scene) (found []Finding) {
 				path = filepath.Join(s.UserHome, rest)
 			}
 			// Only a database that the gate can read is known to be there.
-			gated = gated || slices.Contains(s.Probes.Channels, owner.Probe{Name: c.ID})
+			gated = gated || slices.ContainsFunc(s.Probes.Channels, func(p owner.Probe) bool { return p.Name == c.ID && p.Failure == "" })
 			if !slices.Contains(paths, path) {
 				paths = append(paths, path)
 			}

@@ -182,7 +182,7 @@ func TestASystemGateKeepsItsStateFromItsUser(t *testing.T) {
 	m.want(1, "read +12025550101", "No messages for you")
 	m.want(1, "allow +12025550101", needsPassword)
 	m.want(1, "init-agent --url 127.0.0.1:1 --token t", needsPassword)
-	m.want(0, "doctor", `!"status":"open"`, `"check":"state","status":"ok"`, `"check":"program","status":"ok"`, `"check":"messages","status":"ok"`, "Channel imessage works")
+	m.want(0, "doctor", `!"status":"open"`, `"check":"state","status":"ok"`, `"check":"program","status":"ok"`, `"check":"messages","status":"ok"`, `"available":true`)
 	m.want(0, "logs", "whogoes is serving")
 
 	// Pointed at the gate's own folder, the user's command cannot open it.
