@@ -77,7 +77,7 @@ func (m *machine) launchctl(args []string) (string, error) {
 			return "", errors.New("Bootstrap failed: 5: Input/output error")
 		}
 		m.jobs[label] = &job{command: command}
-		return "", m.jobs[label].start(nil)
+		return "", m.jobs[label].start(m.asMac)
 	}
 	label, ok := strings.CutPrefix(args[1], domain+"/")
 	if m.leaving && !m.jobs[label].running() {
@@ -90,7 +90,7 @@ func (m *machine) launchctl(args []string) (string, error) {
 	case !ok || j == nil:
 		return "", errors.New("could not find service")
 	case args[0] == "kickstart":
-		return "", j.start(nil)
+		return "", j.start(m.asMac)
 	case args[0] == "bootout":
 		m.leaving = true
 		j.signal(syscall.SIGTERM)
@@ -190,4 +190,9 @@ func (m *machine) schtasks(args []string) (string, error) {
 		return "", errors.New("invalid argument")
 	}
 	return "", nil
+}
+
+// asMac has the service's own process take this machine for a Mac too.
+func (m *machine) asMac(cmd *exec.Cmd) {
+	cmd.Env = append(cmd.Env, "FAKE_OS=darwin", "FAKE_ROOT="+m.root)
 }
