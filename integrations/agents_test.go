@@ -184,12 +184,13 @@ func TestPiInstallsThePackage(t *testing.T) {
 func TestCodexAnswersAText(t *testing.T) {
 	u := newUser(t, runner.Codex)
 	// Codex gives a server few of its own variables, and this one needs some to play whogoes.
-	settings := fmt.Sprintf("[features]\nplugins = false\napps = false\n[projects.%q]\ntrust_level = 'trusted'\n[mcp_servers.whogoes]\nrequired = true\n[mcp_servers.whogoes.env]\n", u.folder)
+	var settings strings.Builder
+	fmt.Fprintf(&settings, "[features]\nplugins = false\napps = false\n[projects.%q]\ntrust_level = 'trusted'\n[mcp_servers.whogoes]\nrequired = true\n[mcp_servers.whogoes.env]\n", u.folder)
 	for _, variable := range u.env {
 		name, value, _ := strings.Cut(variable, "=")
-		settings += fmt.Sprintf("%s = %q\n", name, value)
+		fmt.Fprintf(&settings, "%s = %q\n", name, value)
 	}
-	runnertest.Write(t, filepath.Join(u.agent.Home, ".codex", "config.toml"), settings)
+	runnertest.Write(t, filepath.Join(u.agent.Home, ".codex", "config.toml"), settings.String())
 	u.connect()
 
 	u.agent.Script(runnertest.Use(runnertest.Call{Server: "whogoes", Tool: "imessage_listen"}), finished)

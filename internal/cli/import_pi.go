@@ -57,7 +57,7 @@ func (s *session) importPi() *cobra.Command {
 		ours, warnings := theirs.translate(strings.TrimSpace(consent))
 		ours.Channel = channel
 		done := piImported{OK: true, Warnings: warnings, NextSteps: []string{
-			"Remove the old extension: pi remove npm:@treentity/pi-imessage", "Connect Pi: whogoes connect pi", "Check the result: whogoes access",
+			"Remove the old extension: pi remove npm:@treentity/pi-imessage", "Connect Pi: whogoes connect pi --terminal", "Check the result: whogoes access",
 		}}
 		if done.AccessImported, err = callOwner(ctx, s, api.ImportAccess, ours); err != nil {
 			return err

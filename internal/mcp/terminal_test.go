@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/mcp/mcptest"
@@ -34,7 +36,13 @@ func TestAnyClientIsATerminalOnceItWaits(t *testing.T) {
 	cmd := g.Command("mcp")
 	cmd.Dir = filepath.Join(g.Dir, "shop")
 	check(t, os.Mkdir(cmd.Dir, 0o700))
-	g.Serve()
+	// No service runs, so the server hosts the gate. With its port taken, it finds a free one.
+	taken, err := net.Listen("tcp", "127.0.0.1:0")
+	check(t, err)
+	defer taken.Close()
+	g.Configure(func(cfg *config.Config) {
+		cfg.NoService, cfg.Serve = true, config.Serve{Bind: "127.0.0.1", Port: taken.Addr().(*net.TCPAddr).Port}
+	})
 	tools := mcptest.Stdio(t, cmd)
 	if tools.List()["imessage_wait"] != nil {
 		t.Error("a terminal's tools are offered without the scope")
@@ -175,7 +183,7 @@ func TestOnlyTheOwnersDecisionAnswersAPrompt(t *testing.T) {
 	open := func(want int) (all []hub.Request) {
 		g.Eventually(fmt.Sprint(want, " open requests"), func() bool {
 			var err error
-			all, err = g.App.Gate.Hub.Requests(t.Context(), hub.RequestQuery{Open: true})
+			all, err = g.Gate.Hub.Requests(t.Context(), hub.RequestQuery{Open: true})
 			check(t, err)
 			return len(all) == want
 		})
