@@ -39,7 +39,7 @@ func TestAnyClientIsATerminalOnceItWaits(t *testing.T) {
 	// No service runs, so the server hosts the gate. With its port taken, it finds a free one.
 	taken, err := net.Listen("tcp", "127.0.0.1:0")
 	check(t, err)
-	defer taken.Close()
+	t.Cleanup(func() { check(t, taken.Close()) })
 	g.Configure(func(cfg *config.Config) {
 		cfg.NoService, cfg.Serve = true, config.Serve{Bind: "127.0.0.1", Port: taken.Addr().(*net.TCPAddr).Port}
 	})
