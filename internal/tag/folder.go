@@ -95,11 +95,11 @@ func offerList(tag string, offers []string) string {
 	if len(offers) == 0 {
 		return ""
 	}
-	list := fmt.Sprintf("To work in one of these, send %s its number:", tag)
+	lines := []string{fmt.Sprintf("To work in one of these, send %s its number:", tag)}
 	for i, folder := range offers {
-		list += fmt.Sprintf("\n%d. %s", i+1, folder)
+		lines = append(lines, fmt.Sprintf("%d. %s", i+1, folder))
 	}
-	return list
+	return strings.Join(lines, "\n")
 }
 
 // Follows takes a bare number in the owner's own chat, soon after folders were offered there.

@@ -53,10 +53,15 @@ func (s *Service) database(ctx context.Context) (*sql.DB, error) {
 		return s.db, nil
 	}
 	schema, err := fs.Sub(migrations, "migrations")
-	if err == nil {
-		s.db, err = store.OpenSQLite(ctx, s.Gate.Home.Path(databaseFile), schema)
+	if err != nil {
+		return nil, err
 	}
-	return s.db, err
+	if s.db, err = store.OpenSQLite(ctx, s.Gate.Home.Path(databaseFile), schema); err != nil {
+		return nil, err
+	}
+	// Most uses write, and so take turns anyway. More connections would only keep more caches.
+	s.db.SetMaxOpenConns(1)
+	return s.db, nil
 }
 
 func unavailable(err error) error {
