@@ -124,7 +124,10 @@ func (s *Service) TurnedAway(ctx context.Context, name string, o gate.Origin) er
 	if err != nil || r.Status.Ended() {
 		return err
 	}
-	if _, err := s.exec(ctx, `INSERT OR REPLACE INTO guests (request, channel, message) VALUES ($1, $2, $3)`, r.ID, e.channel, e.message); err != nil {
+	// An earlier message may be on its way round again, and must not take back its place.
+	if noted, err := s.exec(ctx, `INSERT INTO guests (request, channel, message, written) VALUES ($1, $2, $3, $4)
+		ON CONFLICT (request) DO UPDATE SET message = $3, written = $4 WHERE $4 > written`,
+		r.ID, e.channel, e.message, o.Envelope.Time.UnixNano()); noted == 0 {
 		return err
 	}
 	// The owner may have answered before the message was noted.
@@ -167,7 +170,7 @@ func (s *Service) admitGuests(ctx context.Context) error {
 			err = s.Router.Again(ctx, g.channel, g.message)
 		}
 		if fault.KindOf(err) == fault.NotFound || err == nil && r.Status.Ended() {
-			_, err = s.exec(ctx, `DELETE FROM guests WHERE request = $1`, g.request)
+			_, err = s.exec(ctx, `DELETE FROM guests WHERE request = $1 AND message = $2`, g.request, g.message)
 		}
 		failures = errors.Join(failures, err)
 	}

@@ -17,7 +17,8 @@ CREATE INDEX turns_by_time ON turns (at);
 CREATE TABLE guests (
     request TEXT PRIMARY KEY,
     channel TEXT NOT NULL,
-    message TEXT NOT NULL
+    message TEXT NOT NULL,
+    written INTEGER NOT NULL
 );
 
 CREATE TABLE memories (
