@@ -7,6 +7,7 @@ import (
 	"errors"
 	"io/fs"
 	"log/slog"
+	"net/http"
 	"os"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,8 @@ type App struct {
 	Tags    *tag.Service
 	// ProviderClock paces calls to Gmail. The zero value is the system's.
 	ProviderClock provider.Clock
+	// ExtraPages are served beside the owner's. Only the demo has any.
+	ExtraPages map[string]http.Handler
 
 	secrets    *secret.Store
 	membership *membership

@@ -9,7 +9,7 @@ import (
 
 // pages serves the owner's pages, and hands a program's unknown path to notAPage.
 func (a *App) pages(notAPage http.Handler) http.Handler {
-	return &web.Pages{Hub: a.Hub, Account: a.Account, Local: web.Local{Console: a.API.Console}, URLs: a.pageURLs, NotAPage: notAPage, Log: a.Gate.Log}
+	return &web.Pages{Hub: a.Hub, Account: a.Account, Local: web.Local{Console: a.API.Console}, URLs: a.pageURLs, Extra: a.ExtraPages, NotAPage: notAPage, Log: a.Gate.Log}
 }
 
 // pageURLs lists every address by which a browser may come, the usual one first.

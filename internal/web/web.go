@@ -34,6 +34,9 @@ type Pages struct {
 	Local   Local
 	// URLs lists where the pages are, the usual place first. Any other Host is refused.
 	URLs func() []string
+	// Extra are further pages, by "METHOD /path". They get the Host check and the
+	// headers, and no sign-in. Only the demo has any.
+	Extra map[string]http.Handler
 	// NotAPage answers a program that asks for an unknown path.
 	NotAPage http.Handler
 	Log      *slog.Logger
@@ -136,7 +139,8 @@ func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		method = http.MethodGet
 	}
 	found, known := p.routes()[method+" "+r.URL.Path]
-	if !known && !acceptsHTML(r) {
+	extra := p.Extra[method+" "+r.URL.Path]
+	if !known && extra == nil && !acceptsHTML(r) {
 		p.NotAPage.ServeHTTP(w, r)
 		return
 	}
@@ -158,6 +162,10 @@ func (p *Pages) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("whogoes does not serve its pages under the name %.100q.\n"+
 			"Open the address that `whogoes status` shows. If this name is yours, as behind `tailscale serve`,\n"+
 			"give it to the gate: whogoes serve --url https://THIS-NAME", r.Host), http.StatusMisdirectedRequest)
+		return
+	}
+	if extra != nil {
+		extra.ServeHTTP(w, r)
 		return
 	}
 	v := &visit{Pages: p, w: w, r: r, ctx: r.Context(), origin: origin}
