@@ -21,7 +21,12 @@ func RuntimeOf(p runner.Program) config.Runtime {
 }
 
 // Installed lists the runtimes that this process can find.
-func (s *Service) Installed() []runner.Program { return runner.Find(s.env()) }
+func (s *Service) Installed() []runner.Program {
+	if s.Scripted {
+		return nil
+	}
+	return runner.Find(s.env())
+}
 
 // baseTurn is a tag's turn at its highest level, with no chat yet.
 func (s *Service) baseTurn(cfg *config.Config, tag config.Tag, owner bool) (runner.Turn, error) {
@@ -44,7 +49,7 @@ func (s *Service) baseTurn(cfg *config.Config, tag config.Tag, owner bool) (runn
 // Accept finds a tag's runtimes and its real folder, and refuses a tag that could never run.
 func (s *Service) Accept(cfg *config.Config, tag config.Tag) (config.Tag, error) {
 	for _, r := range []*config.Runtime{&tag.Runtime, &tag.Fallback} {
-		if r.Name == "" {
+		if r.Name == "" || s.Scripted {
 			continue
 		}
 		found, err := runner.Locate(runner.Runtime(r.Name), r.Path, s.env())
@@ -71,6 +76,9 @@ func (s *Service) Accept(cfg *config.Config, tag config.Tag) (config.Tag, error)
 // Probe runs a real, unattended turn of one of a tag's runtimes, as this process
 // would for the owner. It has the chat's tools, and no chat.
 func (s *Service) Probe(ctx context.Context, cfg *config.Config, tag config.Tag, r config.Runtime) (err error) {
+	if s.Scripted {
+		return nil
+	}
 	t, err := s.baseTurn(cfg, tag, true)
 	if err != nil {
 		return err

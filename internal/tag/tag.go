@@ -39,6 +39,8 @@ type Service struct {
 	Private func() ([]string, error)
 	// Respond runs a turn: runner.Run, or a scripted stand-in.
 	Respond func(context.Context, runner.Turn) (runner.Result, error)
+	// Scripted means that Respond needs no runtime, so none is looked for or probed.
+	Scripted bool
 	// Env is the runtimes' environment, or if nil, this process's.
 	Env []string
 	// Timeout shortens runner.MaxTime.
