@@ -3,14 +3,12 @@ package web_test
 import (
 	"context"
 	"fmt"
-	"os"
 	"testing"
-	"time"
 
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 
-	"github.com/whogoes/whogoes/internal/testenv"
+	"github.com/whogoes/whogoes/internal/web/browsertest"
 )
 
 // browser is a headless Chromium with a virtual passkey.
@@ -21,18 +19,7 @@ type browser struct {
 
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
-		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("hide-scrollbars", true),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
-		chromedp.Flag("host-resolver-rules", "MAP localhost 127.0.0.1, MAP * ~NOTFOUND"))
-	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
-	t.Cleanup(cancel)
-	ctx, cancel = chromedp.NewContext(ctx)
-	t.Cleanup(cancel)
+	ctx := browsertest.Start(t)
 	b := &browser{t, ctx}
 	b.do(chromedp.EmulateViewport(390, 844))
 	must(chromedp.Call(ctx, webauthn.Enable, webauthn.EnableParams{}))
@@ -56,12 +43,7 @@ func (b *browser) text() string {
 // until waits for a script's condition.
 func (b *browser) until(condition string) {
 	b.t.Helper()
-	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
-		if must(chromedp.Run(b.ctx, chromedp.Evaluate[bool]("Boolean("+condition+")"))) {
-			return
-		}
-	}
-	b.t.Fatalf("never true: %s\nThe page says:\n%s", condition, b.text())
+	browsertest.Until(b.ctx, b.t, condition)
 }
 
 // see waits for words, and for the page to be at rest.

@@ -1,0 +1,45 @@
+// Package browsertest runs a headless Chromium that can reach only localhost.
+package browsertest
+
+import (
+	"context"
+	"os"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/whogoes/whogoes/internal/testenv"
+)
+
+// Start returns the first tab of a browser that ends with the test.
+func Start(t *testing.T) context.Context {
+	t.Helper()
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.ExecPath(testenv.Program(t, "chromium", "chromium-browser", "google-chrome")),
+		chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("hide-scrollbars", true),
+		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("host-resolver-rules", "MAP localhost 127.0.0.1, MAP * ~NOTFOUND"))
+	ctx, cancel := context.WithTimeout(context.Background(), 3*time.Minute)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewExecAllocator(ctx, options...)
+	t.Cleanup(cancel)
+	ctx, cancel = chromedp.NewContext(ctx)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+// Until waits for a script's condition.
+func Until(tab context.Context, t *testing.T, condition string) {
+	t.Helper()
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		if met, err := chromedp.Run(tab, chromedp.Evaluate[bool]("Boolean("+condition+")")); err != nil {
+			t.Fatal(err)
+		} else if met {
+			return
+		}
+	}
+	text, _ := chromedp.Run(tab, chromedp.Evaluate[string](`document.body.innerText`))
+	t.Fatalf("never true: %s\nThe page says:\n%s", condition, text)
+}
