@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/app"
@@ -17,6 +18,11 @@ type stage struct {
 	Options
 	app      *app.App
 	password string
+	// paneKey is in the link that the demo prints, and in each of the pane's calls.
+	paneKey string
+	phone   *phone
+	log     log
+	agents  sync.WaitGroup
 	// agent calls over HTTP with a token, like any other.
 	agent *api.Client
 	// browser is the owner's, when the demo plays them.
@@ -30,10 +36,17 @@ func (s *stage) say(format string, args ...any) {
 }
 
 // types shows the command that does what the agent is about to do.
-func (s *stage) types(format string, args ...any) { s.say("   agent$ whogoes "+format, args...) }
+func (s *stage) types(format string, args ...any) {
+	command := "whogoes " + fmt.Sprintf(format, args...)
+	s.say("   agent$ %s", command)
+	s.log.add(entry{Kind: "command", Title: command})
+}
 
 // sees shows a line of what the agent gets back.
-func (s *stage) sees(format string, args ...any) { s.say("     "+format, args...) }
+func (s *stage) sees(format string, args ...any) {
+	s.say("     "+format, args...)
+	s.log.add(entry{Kind: "output", Text: fmt.Sprintf(format, args...)})
+}
 
 // refusal returns the gate's refusal that err holds. Any other error is passed on.
 func refusal(err error) (*api.Problem, error) {
@@ -67,23 +80,23 @@ func (s *stage) decide(ctx context.Context, request gate.RequestLink, button str
 }
 
 func (s *stage) fetchOwner(ctx context.Context, link, button string) error {
-	if !s.linked {
-		s.linked = true
+	first := !s.linked
+	s.linked = true
+	switch {
+	case !s.Once && first:
+		s.say("\n   You are the owner. This link signs your browser in, and gives you a phone to play with.\n   Open it, then the request that waits there, and tap %s:\n\n     %s\n\n   (If a page asks, the password is %s.)\n", button, s.paneURL(), s.password)
+		return nil
+	case !s.Once:
+		s.say("\n   Your turn again. It is waiting in your browser, or here; tap %s:\n\n     %s\n", button, link)
+		return nil
+	case first:
 		pairing, err := s.app.Account.PairingLink(ctx, director)
 		if err != nil {
 			return err
 		}
-		if !s.Once {
-			s.say("\n   You are the owner. Open this link, which signs your browser in, and tap %s:\n\n     %s\n\n   (It works once. After that, the password is %s.)\n", button, pairing, s.password)
-			return nil
-		}
 		if err := s.browser.Pair(ctx, pairing); err != nil {
 			return err
 		}
-	}
-	if !s.Once {
-		s.say("\n   Your turn again. It is waiting at the door, or here; tap %s:\n\n     %s\n", button, link)
-		return nil
 	}
 	s.say("   (The owner opens the link on their paired phone, and taps %s.)", button)
 	_, err := s.browser.Tap(ctx, link, button)

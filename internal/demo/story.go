@@ -2,8 +2,12 @@ package demo
 
 import (
 	"context"
+	"fmt"
+	"strings"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/gate"
 )
 
@@ -21,6 +25,8 @@ func story() []step {
 		{"The agent asks to read a friend. Only the owner can say yes.", (*stage).askForFriend},
 		{"Once allowed, it reads. A one-time code is masked even so.", reading(friend)},
 		{"A message to someone new is held until the owner approves it.", (*stage).writeToPlumber},
+		{"Name a tag in a chat, and an agent answers there. It sees only what the rules release.", texting(friend, "Ann", "@"+tagName+" what does Ann need?")},
+		{"Text yourself, and an agent terminal that is already running gets it.", texting(sim.OwnerPhone, "themselves", "Are the tests passing?")},
 	}
 }
 
@@ -86,4 +92,27 @@ func (s *stage) writeToPlumber(ctx context.Context) error {
 		return s.decide(ctx, *held.Request, "Approve")
 	}
 	return nil
+}
+
+// texting has the owner write in a chat, and shows the answer that Messages is given for it.
+func texting(chat, whom, text string) func(*stage, context.Context) error {
+	return func(s *stage, ctx context.Context) error {
+		s.say("   (The owner texts %s: %q)", whom, text)
+		seen, err := s.phone.write(sim.Message{To: chat, Text: text})
+		if err != nil {
+			return err
+		}
+		for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline) && rest(ctx, 20*time.Millisecond); {
+			if err := s.phone.collect(); err != nil {
+				return err
+			}
+			for _, e := range s.log.after(seen) {
+				if e.Chat == chat && e.From == fromAgent {
+					s.say("     %s", strings.ReplaceAll(e.Text, "\n", "\n     "))
+					return nil
+				}
+			}
+		}
+		return fmt.Errorf("nobody answered %q", text)
+	}
 }
