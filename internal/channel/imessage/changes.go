@@ -125,6 +125,8 @@ func (s *sweep) pass(ctx context.Context, stages []stage) error {
 	if len(stages) == 0 {
 		return nil
 	}
+	// A row that was written since the sweep began must not seem to come from the future.
+	s.now = dateOf(time.Now())
 	ids := make([]int64, len(stages))
 	for i, st := range stages {
 		ids[i] = st.id
