@@ -1,11 +1,8 @@
 package promises
 
 import (
-	"bufio"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -17,50 +14,6 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 )
-
-// service is `whogoes serve` as a process of its own.
-type service struct {
-	*exec.Cmd
-	mu     sync.Mutex
-	stderr strings.Builder
-	ended  chan struct{}
-}
-
-func startService(t *testing.T, g *gatetest.Gate) *service {
-	t.Helper()
-	s := &service{Cmd: g.Command("serve", "--bind", "127.0.0.1", "--port", "0"), ended: make(chan struct{})}
-	pipe, err := s.StderrPipe()
-	must(t, err)
-	must(t, s.Start())
-	lines := bufio.NewReader(pipe)
-	if first, _ := lines.ReadString('\n'); !strings.Contains(first, "is serving") {
-		t.Fatalf("the service began with %q", first)
-	}
-	go func() {
-		defer close(s.ended)
-		_, _ = io.Copy(s, lines)
-		_ = s.Wait()
-	}()
-	t.Cleanup(s.kill)
-	return s
-}
-
-func (s *service) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stderr.Write(p)
-}
-
-func (s *service) log() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stderr.String()
-}
-
-func (s *service) kill() {
-	_ = s.Process.Kill()
-	<-s.ended
-}
 
 func eventually(t *testing.T, what string, happened func() bool) {
 	t.Helper()
@@ -174,7 +127,7 @@ func TestAKillAtAnyStepSendsOnceOrIsUnknown(t *testing.T) {
 				approve.Stdin = strings.NewReader(gatetest.Password)
 				kill := func() {}
 				if withService {
-					kill = startService(t, g).kill
+					kill = g.StartService().Kill
 				}
 				must(t, approve.Start())
 				eventually(t, step.name, func() bool { return step.reached(t, g, held.Request.ID) })

@@ -215,7 +215,7 @@ func TestReceivedMessagesAreNotStored(t *testing.T) {
 	must(t, g.Hub.Close())
 
 	// The service keeps the databases open, so their WALs stay too.
-	service := startService(t, g)
+	service := g.StartService()
 	for _, args := range [][]string{{"read", friend}, {"read", stranger}, {"search", "received-words"}, {"brief", "--ack"}, {"attachment", row.GUID + "/1"}} {
 		if _, out := run(t, g, 0, args...); !strings.Contains(out, "received-") {
 			t.Fatalf("%v read nothing: %s", args, out)
@@ -236,7 +236,7 @@ func TestReceivedMessagesAreNotStored(t *testing.T) {
 		if file := stored(t, g.Home.Dir, secret); file != "" {
 			t.Errorf("%s holds %q", file, secret)
 		}
-		if strings.Contains(trail+service.log(), secret) {
+		if strings.Contains(trail+service.Log(), secret) {
 			t.Errorf("the audit trail or the log holds %q", secret)
 		}
 	}

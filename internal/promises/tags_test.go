@@ -38,12 +38,6 @@ func addHelper(t *testing.T, g *gatetest.Gate) {
 	})
 }
 
-// stop lets a notice that is under way finish, which a kill would leave writing.
-func (s *service) stop(t *testing.T) {
-	must(t, s.Process.Signal(os.Interrupt))
-	<-s.ended
-}
-
 func turnsIn(t *testing.T, g *gatetest.Gate, states ...tag.State) (n int) {
 	status, err := g.Tags.Status(t.Context())
 	must(t, err)
@@ -175,7 +169,7 @@ func TestRevocationErasesATagsMemoryAndEndsItsTurn(t *testing.T) {
 			g.Messages.Add(sim.Message{From: stranger, Group: circle, Text: "RECEIVED WORDS"})
 			one := g.Messages.Add(sim.Message{From: passed, Group: circle, Text: "just this one"})
 			must(t, g.Account.Release(t.Context(), gatetest.Owner, imessage, address.Address(group), one.GUID, "a digest"))
-			service := startService(t, g)
+			service := g.StartService()
 
 			// Only the service opens the journal, so that its files can be searched from here.
 			status := func(words string) func() bool {
@@ -197,9 +191,9 @@ func TestRevocationErasesATagsMemoryAndEndsItsTurn(t *testing.T) {
 			revoke(t, g)
 			eventually(t, "the turn ended", status(`"revoked": 1`))
 			eventually(t, "the memory was erased", func() bool { return !journal("REMEMBERED WORDS") })
-			service.stop(t)
-			if sent := sentTo(g, circle); len(sent) != 1 || !journal("ANOTHER CHAT") || strings.Contains(service.log(), "WORDS") {
-				t.Errorf("the group got %q; the other chat is remembered: %v; the log is %s", sent, journal("ANOTHER CHAT"), service.log())
+			service.Stop()
+			if sent := sentTo(g, circle); len(sent) != 1 || !journal("ANOTHER CHAT") || strings.Contains(service.Log(), "WORDS") {
+				t.Errorf("the group got %q; the other chat is remembered: %v; the log is %s", sent, journal("ANOTHER CHAT"), service.Log())
 			}
 		})
 	}
@@ -250,17 +244,17 @@ func TestAKillInAnyStateOfATurnGivesOneReplyOrParksIt(t *testing.T) {
 				runnertest.Write(t, hold, "")
 			}
 			must(t, sim.Behave(g.Messages.Path(), step.behave))
-			service := startService(t, g)
+			service := g.StartService()
 			for range step.messages {
 				g.Messages.Add(sim.Message{From: friend, Text: "@helper once"})
 			}
 			eventually(t, step.name, func() bool { return step.reached(t, g) })
-			service.kill()
+			service.Kill()
 			must(t, os.RemoveAll(hold))
 			must(t, sim.Behave(g.Messages.Path(), sim.Behaviour{}))
 
 			g.Allow(imessage, friend, commander)
-			defer startService(t, g).stop(t)
+			defer g.StartService().Stop()
 			time.Sleep(step.behave.Delay) // for the row of the send that was cut off
 			// Whatever was going to run again would come before this, in the same chat.
 			g.Messages.Add(sim.Message{From: friend, Text: "@helper the last"})

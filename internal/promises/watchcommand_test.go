@@ -45,20 +45,20 @@ func TestTheWatchCommandOutlastsRestartsStoresNothingAndObeysAPause(t *testing.T
 	}
 	const ready = `{"event":"ready"}`
 
-	service := startService(t, g)
+	service := g.StartService()
 	expect, exit := start()
 	expect(ready)
 	say("one")
 	expect("received one")
-	service.kill()
+	service.Kill()
 	say("two")
-	service = startService(t, g)
+	service = g.StartService()
 	expect(ready, "received two")
 	if code := exit(os.Interrupt); code != 0 {
 		t.Errorf("an interrupt gave exit %d", code)
 	}
 
-	service.kill()
+	service.Kill()
 	say("three")
 	expect, exit = start()
 	expect(ready, "received three")
