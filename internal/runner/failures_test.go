@@ -128,7 +128,7 @@ func TestRefusedBeforeAnythingRuns(t *testing.T) {
 		"overlaps":            func(t *runner.Turn) { t.Folder = filepath.Dir(t.Path) },
 		"unknown level":       func(t *runner.Turn) { t.Level = "" },
 		"unknown runtime":     func(t *runner.Turn) { t.Runtime = "other" },
-		"cannot take":         func(t *runner.Turn) { t.Timeout = time.Hour },
+		"cannot take":         func(t *runner.Turn) { t.Timeout = 10*time.Minute + 1 },
 		"no web search":       func(t *runner.Turn) { t.Grants.WebSearch = true },
 		"has no MCP server":   func(t *runner.Turn) { t.Grants.Servers = []string{"absent"} },
 		"cannot grant":        func(t *runner.Turn) { t.Grants.Servers = []string{"a,Bash"} },

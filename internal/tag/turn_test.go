@@ -29,6 +29,9 @@ func TestOneReplyStartsWithTheTagsName(t *testing.T) {
 	if entries, err := os.ReadDir(turn.Folder); turn.Level != policy.Edit || err != nil || len(entries) > 0 || strings.HasPrefix(turn.Folder, w.Home.Dir) {
 		t.Errorf("it ran at %s in %s, which holds %v (%v)", turn.Level, turn.Folder, entries, err)
 	}
+	if turn.Timeout != 10*time.Minute {
+		t.Errorf("it may take %v", turn.Timeout)
+	}
 	turn.reply("Noon. Ask @helper again later.")
 	w.expectSent(sim.OwnerPhone, gate.Marker+"helper\nNoon. Ask ＠helper again later.")
 
