@@ -108,7 +108,7 @@ func open(ctx context.Context, opts Options, file fs.FileInfo, cache int) (*data
 	}
 	// Never immutable=1: it ignores the WAL, where the newest messages are.
 	name := fmt.Sprintf("file:%s?mode=ro&_pragma=busy_timeout(2000)&_pragma=cache_size(%d)", url.PathEscape(opts.DB), cache)
-	db := &database{Options: opts, file: file, pool: sql.OpenDB(connector(name))}
+	db := &database{Options: opts, file: file, pool: sql.OpenDB(&connector{name: name, path: opts.DB, file: file})}
 	db.pool.SetMaxOpenConns(maxConnections)
 	db.pool.SetMaxIdleConns(maxConnections)
 	db.users.Store(1)
@@ -124,7 +124,11 @@ func open(ctx context.Context, opts Options, file fs.FileInfo, cache int) (*data
 }
 
 // connector has a driver of its own, so that only our connections get the search functions.
-type connector string
+type connector struct {
+	name, path string
+	file       fs.FileInfo
+	used       atomic.Bool
+}
 
 var searchingDriver = sync.OnceValue(func() *sqlite.Driver {
 	d := &sqlite.Driver{}
@@ -132,9 +136,17 @@ var searchingDriver = sync.OnceValue(func() *sqlite.Driver {
 	return d
 })
 
-func (c connector) Driver() driver.Driver { return searchingDriver() }
+func (c *connector) Driver() driver.Driver { return searchingDriver() }
 
-func (c connector) Connect(context.Context) (driver.Conn, error) { return c.Driver().Open(string(c)) }
+// Connect refuses to add a connection to a file that has taken the first one's
+// place. One call could otherwise carry a ROWID from one database to the other.
+func (c *connector) Connect(context.Context) (driver.Conn, error) {
+	conn, err := c.Driver().Open(c.name)
+	if err == nil && c.used.Swap(true) && !os.SameFile(c.file, statOrNil(c.path)) {
+		return nil, errors.Join(errReplaced, conn.Close())
+	}
+	return conn, err
+}
 
 // column names a column of the message m, or NULL where macOS is too old to have it.
 func (db *database) column(name string) string {

@@ -14,6 +14,7 @@ import (
 
 var (
 	errNotAFile        = errors.New("not a file")
+	errReplaced        = errors.New("replaced")
 	errUnexpectedValue = errors.New("a column holds a value of the wrong type")
 )
 
@@ -43,6 +44,8 @@ func explain(path string, err error) error {
 		return fault.Upstream.Errorf("not permitted to read %s; give the whogoes service Full Disk Access in System Settings > Privacy & Security, then run `whogoes restart`", path)
 	case errors.Is(err, fs.ErrNotExist):
 		return fault.Upstream.Errorf("there is no Messages database at %s; sign in to Messages on this Mac, or %s", path, chooseDB)
+	case errors.Is(err, errReplaced):
+		return fault.Upstream.Errorf("%s was replaced while it was being read; try again", path)
 	case code == sqlite3.SQLITE_BUSY, code == sqlite3.SQLITE_LOCKED:
 		return fault.Upstream.Errorf("%s is locked by another program; try again, or quit the program that holds it", path)
 	case code == sqlite3.SQLITE_CORRUPT, errors.Is(err, errUnexpectedValue):
