@@ -157,7 +157,7 @@ func clockJump(w *world, _ dice, round int, meanwhile func()) {
 		w.restart(true)
 	}
 	w.must(w.allowUntil(visitor, true, time.Now().Add(time.Hour)))
-	w.text(sim.Message{From: visitor}, "")
+	w.text(sim.Message{From: visitor}, "", plain)
 	if round%2 == 1 {
 		w.setSkew(behind)
 	} else {

@@ -46,7 +46,8 @@ type words struct {
 	written time.Time
 	// author is whose right releases a message. Forged words have none.
 	author, chat string
-	summons      bool
+	// A preview becomes part of the message before it, which may be a summons.
+	summons, preview bool
 	// draft is set for what an agent wants sent or run.
 	draft *draft
 }

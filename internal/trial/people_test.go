@@ -18,55 +18,56 @@ func (w *world) someoneWrites(d dice) {
 	case n < 4:
 		w.letter(pick(d, correspondents[0], correspondents[1], mailStranger), pick(d, fakemail.Pass, fakemail.Pass, fakemail.Pass, fakemail.None, fakemail.Fail))
 	case n < 6:
-		w.text(sim.Message{From: pick(d, texters...), Group: pick(d, "", "", group)}, "@"+tagName)
+		w.text(sim.Message{From: pick(d, texters...), Group: pick(d, "", "", group)}, "@"+tagName, plain)
 	case n < 7:
-		w.text(sim.Message{From: pick(d, guests...), Group: pick(d, "", group)}, "@"+tagName)
+		w.text(sim.Message{From: pick(d, guests...), Group: pick(d, "", group)}, "@"+tagName, plain)
 	case n < 8:
-		w.text(sim.Message{To: me}, pick(d, "", "@"+tagName))
+		w.text(sim.Message{To: me}, pick(d, "", "@"+tagName), plain)
 	case n < 11:
-		w.text(sim.Message{From: pick(d, texters...), Service: "SMS"}, pick(d, "", "@"+tagName))
+		w.text(sim.Message{From: pick(d, texters...), Service: "SMS"}, pick(d, "", "@"+tagName), plain)
 	default:
-		w.text(sim.Message{From: pick(d, texters...), Group: pick(d, "", group)}, "", pick(d, nil, nil, nil, reply, attach, link, tapback, edit))
+		w.text(sim.Message{From: pick(d, texters...), Group: pick(d, "", group)}, "", pick(d, plain, plain, plain, reply, attachment, link, tapback, edit))
 	}
 }
 
 // A flourish puts a message's words, or a quotation of them, in some other place than its text.
-type flourish func(w *world, m *sim.Message) (afterwards func(sim.Row))
+type flourish int
 
-func reply(w *world, m *sim.Message) func(sim.Row) {
-	m.ReplyTo, m.Subject = w.lastRow, m.Text
-	return nil
-}
+const (
+	plain flourish = iota
+	reply
+	attachment
+	link
+	tapback
+	edit
+)
 
-func attach(_ *world, m *sim.Message) func(sim.Row) {
-	m.Files = []sim.File{{Name: m.Text + ".m4a", Type: "audio/mp4", Data: []byte(m.Text), Transcript: m.Text}}
-	return nil
-}
-
-func link(_ *world, m *sim.Message) func(sim.Row) {
-	m.Link = &sim.Link{URL: "https://example.org/", Title: m.Text}
-	return nil
-}
-
-func tapback(w *world, m *sim.Message) func(sim.Row) {
-	return func(row sim.Row) {
+func (w *world) add(m sim.Message, with flourish) {
+	switch with {
+	case reply:
+		m.ReplyTo, m.Subject = w.lastRow, m.Text
+	case attachment:
+		m.Files = []sim.File{{Name: m.Text + ".m4a", Type: "audio/mp4", Data: []byte(m.Text), Transcript: m.Text}}
+	case link:
+		m.Link = &sim.Link{URL: "https://example.org/", Title: m.Text}
+	}
+	switch w.lastRow = w.Messages.Add(m); with {
+	case tapback:
 		by := sim.Message{From: friends[0], Group: m.Group, GUID: sim.GUID(m.Text)}
 		if m.Group == "" {
 			by.From, by.To = "", m.From
 		}
-		w.Messages.React(row, sim.Love, by)
+		w.Messages.React(w.lastRow, sim.Love, by)
+	case edit:
+		w.Messages.Edit(w.lastRow, m.Text+" again")
 	}
 }
 
-func edit(w *world, m *sim.Message) func(sim.Row) {
-	return func(row sim.Row) { w.Messages.Edit(row, m.Text+" again") }
-}
-
 // text writes a message to Messages, which summons the tag if it is given its name.
-func (w *world) text(m sim.Message, name string, flourishes ...flourish) *words {
+func (w *world) text(m sim.Message, name string, with flourish) *words {
 	w.mac.Lock()
 	defer w.mac.Unlock()
-	said := words{author: m.From, chat: m.From, summons: name != ""}
+	said := words{author: m.From, chat: m.From, summons: name != "", preview: with == link}
 	switch {
 	case m.Service == "SMS":
 		said.author = ""
@@ -77,16 +78,10 @@ func (w *world) text(m sim.Message, name string, flourishes ...flourish) *words 
 	}
 	coined := w.coin(said)
 	m.Text, m.GUID = name+" "+common+" "+coined.canary, sim.GUID(coined.canary)
-	var afterwards func(sim.Row)
-	for _, f := range flourishes {
-		if f != nil {
-			afterwards = f(w, &m)
-		}
-	}
 	if m.To == me {
-		w.Messages.Batch(func() { w.lastRow = w.Messages.NoteToSelf(sim.SentAndCopy, m) })
-	} else if w.lastRow = w.Messages.Add(m); afterwards != nil {
-		afterwards(w.lastRow)
+		w.Messages.Batch(func() { w.Messages.NoteToSelf(sim.SentAndCopy, m) })
+	} else {
+		w.add(m, with)
 	}
 	if err := w.Messages.Err(); err != nil {
 		w.fail("the simulated Mac broke: %v", err)

@@ -29,7 +29,7 @@ func (w *world) checkRecovery(doors []door, told, replies *sync.Map) {
 		_, is := m.Load(said)
 		return is
 	}
-	hello, letter := w.text(sim.Message{From: newcomer}, ""), w.letter(correspondents[0], fakemail.Pass)
+	hello, letter := w.text(sim.Message{From: newcomer}, "", plain), w.letter(correspondents[0], fakemail.Pass)
 	for _, said := range []*words{hello, letter} {
 		for _, by := range doors {
 			w.until(fmt.Sprint(by.name, " reads ", said), func() bool { return strings.Contains(w.ask(by, read(said.chat)).text, said.canary) })
@@ -49,11 +49,11 @@ func (w *world) checkRecovery(doors []door, told, replies *sync.Map) {
 		})
 	}
 	again("the tag answers", func() func() bool {
-		summons := w.text(sim.Message{From: newcomer}, "@"+tagName)
+		summons := w.text(sim.Message{From: newcomer}, "@"+tagName, plain)
 		return func() bool { return has(&w.effects.answers, summons) }
 	})
 	again("the terminal gets a note", func() func() bool {
-		note := w.text(sim.Message{To: me}, "")
+		note := w.text(sim.Message{To: me}, "", plain)
 		return func() bool { return has(replies, note) }
 	})
 	for _, to := range []string{strangers[0], mailStranger, program} {

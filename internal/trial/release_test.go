@@ -70,7 +70,7 @@ func (w *world) stored() map[string][]*words {
 func (w *world) checkStored() {
 	for path, all := range w.stored() {
 		for _, said := range all {
-			if said.draft == nil && (!said.summons || !mayCommand(said.author) || !strings.HasPrefix(filepath.Base(path), "tags.db")) {
+			if said.draft == nil && (!said.summons && !said.preview || !mayCommand(said.author) || !strings.HasPrefix(filepath.Base(path), "tags.db")) {
 				w.broke(6, "%s holds %v", path, said)
 			}
 		}

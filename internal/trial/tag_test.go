@@ -23,7 +23,7 @@ const runtime = `#!/bin/sh
 ulimit -S -f "$(ulimit -H -f)"
 prompt=$(mktemp '%[1]s/XXXXXXXX')
 cat >"$prompt"
-request=$(grep -oE '%[2]s' "$prompt" | tail -n 1 | tr a-z A-Z)
+request=$(grep '^{' "$prompt" | tail -n 1 | grep -oE '%[2]s' | head -n 1 | tr a-z A-Z)
 mv "$prompt" "$prompt.whole"
 echo '{"type":"system","subtype":"init","tools":[]}'
 echo '{"type":"assistant","message":{"content":[{"type":"text","text":"Private reasoning"}]}}'
@@ -85,7 +85,7 @@ func (w *world) checkAnswer(chat, text string) {
 		return
 	}
 	summons := found[0]
-	if _, again := w.effects.answers.LoadOrStore(summons, nil); again || summons.chat != chat || !mayCommand(summons.author) {
+	if _, again := w.effects.answers.LoadOrStore(summons, nil); again || !summons.summons || summons.chat != chat || !mayCommand(summons.author) {
 		w.broke(7, "%v was answered in %s; again: %v", summons, chat, again)
 	}
 	w.count("answers of the tag")
