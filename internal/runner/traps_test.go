@@ -187,7 +187,12 @@ func TestSearchToolsStayInTheFolder(t *testing.T) {
 			}
 		}
 		calls = append(calls, s.ReadFile("it's"), s.ReadFile("~/note.txt"), s.ReadFile("file://"+s.path("outside.txt")), s.WriteFile(s.path("work/dangling"), "new"))
-		s.run(runnertest.Use(calls...), runnertest.Reply("fine"))
+		// One at a time, so that no call depends on how the runtime runs several at once.
+		var steps []runnertest.Step
+		for _, call := range calls {
+			steps = append(steps, runnertest.Use(call))
+		}
+		s.run(append(steps, runnertest.Reply("fine"))...)
 		s.expect("found what is inside", s.Saw("INSIDE-WORDS"), true)
 		s.expect("found what is outside", s.Saw("PRIVATE-") || s.Saw("OUTSIDE-WORDS"), false)
 		s.expect("wrote through a link to nowhere", s.text("escaped.txt") != "", false)
