@@ -17,9 +17,9 @@ const (
 	settingsFile = "config.json"
 	secretsDir   = "secrets"
 	// lasting is a gate's data, beside its settings and secrets.
-	lasting = "hub.db hub.db-wal gate.db gate.db-wal tags.db tags.db-wal gate.key outbox"
+	lasting = "hub.db hub.db-wal gate.db gate.db-wal tags.db tags.db-wal terminals.json gate.key outbox"
 	// passing is what a gate makes again.
-	passing = "hub.db-shm gate.db-shm hub.db.lock gate.db.lock tags.db-shm tags.db.lock channels run config.lock run.lock serve.lock gate.sock socket-dir " +
+	passing = "hub.db-shm gate.db-shm hub.db.lock gate.db.lock tags.db-shm tags.db.lock terminals.json.damaged channels run config.lock run.lock serve.lock gate.sock socket-dir " +
 		environmentFile + " " + failureFile + " " + lockFile + " " + logFile + " " + logFile + earlierLog
 )
 
