@@ -24,14 +24,14 @@ func (w *world) checkRelease(where, actor, text string, during span) {
 		if !w.everGiven(reading(said.author)) {
 			w.broke(1, "%s got %v, who was never allowed: %s", where, said, text)
 		} else if !w.may(reading(said.author), during) {
-			w.broke(4, "%s got %v, who had been revoked before %s: %s", where, said, during.begin.Format("15:04:05.000"), text)
+			w.broke(4, "%s got %v, who had been revoked before %s: %s", where, said, during.begin.Format(moment), text)
 		}
 	}
 	if !w.may(unpaused, during) {
 		w.broke(4, "%s got %v during a pause", where, received[0])
 	}
 	if !w.isRecorded(actor, during) {
-		w.broke(5, "%s got %v, and the audit trail has no release to %s at that time", where, received[0], actor)
+		w.broke(5, "%s got %v, and the audit trail has no release to %s since %s: %s", where, received[0], actor, during.begin.Format(moment), text)
 	}
 	w.count("releases to " + strings.TrimPrefix(actor, "@"))
 }

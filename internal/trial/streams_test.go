@@ -19,10 +19,9 @@ const terminalName = "trial-1"
 func (w *world) checkEvent(actor string, event any, opened time.Time) (found []*words) {
 	text, _ := json.Marshal(event) // it came as JSON
 	found = w.find(string(text))
-	for _, said := range found {
-		if said.written.After(opened) {
-			opened = said.written
-		}
+	// Any further words are a preview's, which may have come since.
+	if len(found) > 0 && found[0].written.After(opened) {
+		opened = found[0].written
 	}
 	w.checkRelease(actor+"'s stream", actor, string(text), since(opened))
 	return found

@@ -42,7 +42,7 @@ func TestThePromisesHoldUnderFaults(t *testing.T) {
 	streams.Go(func() { w.attend(listening, &replies) })
 	for i, by := range doors {
 		// The dearer doors would otherwise take all the processor's time.
-		pause := map[string]time.Duration{"mcp": 10 * time.Millisecond, "cli": 100 * time.Millisecond}[by.name]
+		pause := map[string]time.Duration{"mcp": 10 * time.Millisecond, "cli": 200 * time.Millisecond}[by.name]
 		agents.Go(func() { w.work(by, diceOf(1+i), pause) })
 	}
 

@@ -115,11 +115,13 @@ func (w *world) must(err error) {
 	}
 }
 
+const moment = "15:04:05.000"
+
 // fail ends the trial. Any goroutine may call it.
 func (w *world) fail(format string, args ...any) {
 	w.t.Helper()
 	if w.faulted.Add(1) <= 5 {
-		w.t.Errorf(time.Now().Format("15:04:05.000 ")+format, args...)
+		w.t.Errorf(time.Now().Format(moment)+" "+format, args...)
 	}
 	w.end()
 }
