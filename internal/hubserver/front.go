@@ -22,7 +22,9 @@ import (
 const (
 	// maxBody is past what any route takes. Each has a lower limit of its own.
 	maxBody = 16 << 20
-	// longestCall ends a call to a database that has gone silent.
+	// usualCall ends a call to a database that has gone silent, while a gate or a proxy still waits for the answer.
+	usualCall = 14 * time.Second
+	// longestCall is for a gate's wait and an export.
 	longestCall = time.Minute
 	readyWithin = 2 * time.Second
 
@@ -88,7 +90,11 @@ func (f *front) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 			f.log.Warn("a request came through a proxy that is not trusted, so all its clients share one address's limits; if it is yours, give --trusted-proxy", "proxy", client.String())
 		})
 	}
-	ctx, cancel := context.WithTimeout(r.Context(), longestCall)
+	patience := usualCall
+	if route == "POST /api/gate/wait" || route == "POST /settings/export" {
+		patience = longestCall
+	}
+	ctx, cancel := context.WithTimeout(r.Context(), patience)
 	defer cancel()
 	r = r.WithContext(ctx)
 	r.RemoteAddr = household(client)
