@@ -81,10 +81,14 @@ func (a *Account) Decide(ctx context.Context, by Owner, id string, d Decision) (
 			// The agent takes a note for the owner's word, so another agent must not write one.
 			r.Note = "(not confirmed as the owner's) " + d.Note
 		}
+		answer := t.deny
 		if d.Approve {
-			return t.approve(ctx, by, &r, d)
+			answer = t.approve
 		}
-		return t.deny(ctx, by, &r, d)
+		if r.Card.Standing == StandingRule {
+			return t.boundRules(ctx, by, func() error { return answer(ctx, by, &r, d) })
+		}
+		return answer(ctx, by, &r, d)
 	})
 	return r, err
 }

@@ -28,6 +28,8 @@ type Hub struct {
 	URL func() string
 	// KeepEntries is how many audit entries each actor keeps; an account keeps ten times that.
 	KeepEntries int64
+	// MostRules is how many rules an account can have.
+	MostRules int
 
 	db      *sql.DB
 	hasher  *hasher
@@ -56,7 +58,7 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 }
 
 func newHub(db *sql.DB) *Hub {
-	return &Hub{Now: time.Now, URL: func() string { return "" }, KeepEntries: 100_000, db: db, hasher: newHasher(), stopListening: func() {},
+	return &Hub{Now: time.Now, URL: func() string { return "" }, KeepEntries: 100_000, MostRules: 100_000, db: db, hasher: newHasher(), stopListening: func() {},
 		waiters: waiters{byAccount: map[string]map[chan struct{}]struct{}{}}}
 }
 

@@ -19,6 +19,7 @@ type holdings struct {
 	Email      string        `json:"email"`
 	ExportedAt time.Time     `json:"exported_at"`
 	Gates      []Gate        `json:"gates"`
+	Channels   []Channel     `json:"channels"`
 	Rules      []policy.Rule `json:"rules"`
 	Passes     []policy.Pass `json:"passes"`
 	Grants     []Grant       `json:"grants"`
@@ -37,7 +38,7 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 		return nil, err
 	}
 	h := holdings{ExportedAt: a.hub.Now().UTC()}
-	var errs [8]error
+	var errs [9]error
 	h.Email, errs[0] = a.Email(ctx)
 	h.Gates, errs[1] = a.Gates(ctx)
 	h.Rules, errs[2] = a.Rules(ctx, "")
@@ -46,6 +47,7 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 	h.Requests, errs[5] = a.Requests(ctx, RequestQuery{Limit: math.MaxInt32})
 	h.Devices, errs[6] = a.Devices(ctx)
 	h.Passkeys, errs[7] = a.Passkeys(ctx)
+	h.Channels, errs[8] = a.Channels(ctx)
 	head, err := json.MarshalIndent(h, "", "  ")
 	if err = errors.Join(append(errs[:], err)...); err != nil {
 		return nil, err

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -28,6 +29,10 @@ func (a *Account) Passes(ctx context.Context, channel string) ([]policy.Pass, er
 func (a *Account) Release(ctx context.Context, by Owner, channel string, chat address.Address, message, digest string) error {
 	if err := by.Require(SignedIn, "releasing a message"); err != nil {
 		return err
+	}
+	if message == "" || digest == "" {
+		// A pass that names no message would be leave to write.
+		return fault.Invalid.Errorf("say which message to release; peek again")
 	}
 	return a.change(ctx, func(t *txn) error {
 		return t.setPass(ctx, by, "release", policy.Pass{Channel: channel, Subject: chat, Message: message, Digest: digest, Expires: t.now.Add(ReleaseLasts)})

@@ -4,8 +4,6 @@ import (
 	"context"
 	"database/sql"
 	"encoding/json"
-	"errors"
-	"slices"
 	"strings"
 	"time"
 	"unicode"
@@ -73,34 +71,43 @@ func (a *Account) rules(ctx context.Context, q querier, channel string) ([]polic
 // label keeps the old one. Without proof, no rule may widen anything.
 func (a *Account) SetRules(ctx context.Context, by Owner, rules ...policy.Rule) (saved []policy.Rule, err error) {
 	err = a.change(ctx, func(t *txn) error {
-		for _, r := range rules {
-			r.Subject = r.Subject.Public()
-			if err := r.Validate(); err != nil {
-				return err
+		permit := t.permitter(ctx, by)
+		return t.boundRules(ctx, by, func() error {
+			for _, r := range rules {
+				r.Subject = r.Subject.Public()
+				if err := r.Validate(); err != nil {
+					return err
+				}
+				if err := permit(r.Channel, r.Subject, &r); err != nil {
+					return err
+				}
+				if r, err = t.setRule(ctx, by, r, ""); err != nil {
+					return err
+				}
+				saved = append(saved, r)
 			}
-			if err := t.permit(ctx, by, r.Channel, r.Subject, &r); err != nil {
-				return err
-			}
-			if r, err = t.setRule(ctx, by, r, ""); err != nil {
-				return err
-			}
-			saved = append(saved, r)
-		}
-		return t.settleSenders(ctx, by)
+			return t.settleSenders(ctx, by)
+		})
 	})
 	return saved, err
 }
 
-// permit lets an unproven owner make only a change that widens nothing.
-func (t *txn) permit(ctx context.Context, by Owner, channel string, subject address.Address, next *policy.Rule) error {
-	if by.Proof >= SignedIn {
-		return nil
+// permitter lets an unproven owner make only changes that widen nothing. It reads
+// each channel's rules once, so that a long list does not hold the database.
+func (t *txn) permitter(ctx context.Context, by Owner) func(channel string, subject address.Address, next *policy.Rule) error {
+	before := map[string]policy.Set{}
+	return func(channel string, subject address.Address, next *policy.Rule) (err error) {
+		if by.Proof >= SignedIn {
+			return nil
+		}
+		if _, read := before[channel]; !read {
+			before[channel], err = t.ruleSet(ctx, channel)
+		}
+		if err != nil || !before[channel].Widens(subject, next) {
+			return err
+		}
+		return by.Require(SignedIn, "a change that can widen access")
 	}
-	set, err := t.ruleSet(ctx, channel)
-	if err != nil || !set.Widens(subject, next) {
-		return err
-	}
-	return by.Require(SignedIn, "a change that can widen access")
 }
 
 func (t *txn) ruleSet(ctx context.Context, channel string) (policy.Set, error) {
@@ -155,7 +162,7 @@ func describe(r policy.Rule) string {
 func (a *Account) RemoveRule(ctx context.Context, by Owner, channel string, subject address.Address) error {
 	subject = subject.Public()
 	return a.change(ctx, func(t *txn) error {
-		if err := t.permit(ctx, by, channel, subject, nil); err != nil {
+		if err := t.permitter(ctx, by)(channel, subject, nil); err != nil {
 			return err
 		}
 		passes, err := t.dropPasses(ctx, channel, subject)
@@ -205,24 +212,6 @@ func (a *Account) relabel(ctx context.Context, actor, channel string, subject ad
 		return t.policyChanged(ctx, Entry{Actor: actor, Action: "label", Channel: channel, Subject: subject})
 	})
 	return r, err
-}
-
-// DropChannel forgets a channel's rules and passes, so that a later channel
-// with the same id starts with none. They stay if another gate has the channel.
-func (a *Account) DropChannel(ctx context.Context, by Owner, channel string) error {
-	if err := by.Require(SignedIn, "removing a channel"); err != nil {
-		return err
-	}
-	return a.change(ctx, func(t *txn) error {
-		gates, err := t.gates(ctx, t.tx, "")
-		if err != nil || slices.ContainsFunc(gates, func(g Gate) bool { return g.ID != a.gate.ID && g.Has(channel) }) {
-			return err
-		}
-		return errors.Join(
-			t.exec(ctx, `DELETE FROM rules WHERE account_id = $1 AND channel = $2`, channel),
-			t.exec(ctx, `DELETE FROM passes WHERE account_id = $1 AND channel = $2`, channel),
-			t.policyChanged(ctx, Entry{Actor: by.actor(), Action: "channels remove", Channel: channel}))
-	})
 }
 
 // SetPaused stops every agent, or lets them go on.

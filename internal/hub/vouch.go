@@ -21,8 +21,8 @@ const TokenHolder = "read token"
 const (
 	maxName  = 48
 	maxField = 2000
-	// maxPendingPerGate holds however many agents a gate claims to have.
-	maxPendingPerGate = 10 * MaxPending
+	// maxOpenPerGate holds however many agents a gate claims to have, and whatever it says needs no asking.
+	maxOpenPerGate = 10 * MaxPending
 )
 
 // IsName reports whether s can name a gate, a channel or an agent.
@@ -89,11 +89,11 @@ func (t *txn) vouchFiling(ctx context.Context, f *Filing) error {
 		return err
 	}
 	var waiting int
-	if err := t.tx.QueryRowContext(ctx, `SELECT count(*) FROM requests WHERE account_id = $1 AND status = 'pending' AND gate_id = $2`,
+	if err := t.tx.QueryRowContext(ctx, `SELECT count(*) FROM requests r WHERE account_id = $1 AND gate_id = $2 AND `+isOpen,
 		t.id, t.gate.ID).Scan(&waiting); err != nil {
 		return err
-	} else if waiting >= maxPendingPerGate {
-		return fault.Throttled.Errorf("%d requests from this gate are waiting already, which is the limit; wait for the owner to decide some", maxPendingPerGate)
+	} else if waiting >= maxOpenPerGate {
+		return fault.Throttled.Errorf("%d requests from this gate are waiting already, which is the limit; wait for the owner to decide some", maxOpenPerGate)
 	}
 	if t.gate.Confirmed {
 		return nil

@@ -179,3 +179,13 @@ func (c *Client) RecordOwner(ctx context.Context, by hub.Owner, e hub.Entry) err
 func (c *Client) Trail(ctx context.Context, by hub.Owner, q hub.AuditQuery) ([]hub.Entry, error) {
 	return opTrail.callAs(ctx, c, by, q)
 }
+
+// Release lets agents read one message. The hub learns its id and a keyed digest.
+func (c *Client) Release(ctx context.Context, by hub.Owner, channel string, chat address.Address, message, digest string) error {
+	return errOf(opRelease.callAs(ctx, c, by, releasing{ofSubject{channel, chat.Public()}, message, digest}))
+}
+
+// Resign removes this gate from the account, and ends its grants and open requests.
+func (c *Client) Resign(ctx context.Context, by hub.Owner) error {
+	return errOf(opResign.callAs(ctx, c, by, none{}))
+}

@@ -66,6 +66,7 @@ func gateRoutes() []Route {
 		opFile.route(), opRequests.route(), opClaim.route(), opFinish.route(), opWait.route(), opGrants.route(), opRecover.route(),
 		opAuthenticate.route(), opPassword.route(), opPair.route(), opSetRules.route(), opRemoveRule.route(), opDropChannel.route(), opPause.route(),
 		opOpen.route(), opFind.route(), opDecide.route(), opRevoke.route(), opRecordOwner.route(), opTrail.route(),
+		opRelease.route(), opResign.route(),
 	}
 }
 
@@ -88,6 +89,11 @@ type (
 		ofSubject
 		Agent string `json:"agent"`
 		Label string `json:"label"`
+	}
+	releasing struct {
+		ofSubject
+		Message string `json:"message"`
+		Digest  string `json:"digest"`
 	}
 	ofRequest struct {
 		ID   string `json:"id"`
@@ -185,6 +191,12 @@ var (
 	})
 	opPause = act("pause", ForOwner, repeatable, func(ctx context.Context, c *caller, in pausing) error {
 		return c.account.SetPaused(ctx, c.by, in.Paused)
+	})
+	opRelease = act("release", ForOwner, repeatable, func(ctx context.Context, c *caller, in releasing) error {
+		return c.account.Release(ctx, c.by, in.Channel, in.Subject, in.Message, in.Digest)
+	})
+	opResign = act("resign", ForOwner, 0, func(ctx context.Context, c *caller, _ none) error {
+		return c.account.RemoveGate(ctx, c.by, c.account.Gate().ID)
 	})
 	opOpen = newOp("requests/open", ForOwner, repeatable, func(ctx context.Context, c *caller, _ none) ([]hub.Request, error) {
 		return c.account.OpenRequests(ctx, c.by)

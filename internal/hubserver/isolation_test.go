@@ -38,6 +38,7 @@ func newWalk(s *site) *walk {
 	rule := policy.Rule{Channel: "imessage", Subject: bob, Status: policy.Approved, Rights: policy.Plain, Label: private + " label"}
 	rule = must(v.SetRules(ctx, proven, rule))[0]
 	s.ok(v.Release(ctx, proven, "imessage", bob, "message-1", private+" digest"))
+	s.ok(v.RegisterChannel(ctx, proven, hub.Channel{ID: "imessage", Type: "imessage", Name: private + " channel"}))
 	file := func(d *hub.Decision, standing hub.Standing) hub.Request {
 		r := s.file(v.gate, hub.Card{Title: private + " title", Standing: standing, Parties: []hub.Party{{Address: bob}}, Draft: hub.Draft{Text: private + " draft"}})
 		if d != nil {
@@ -97,7 +98,8 @@ func (w *walk) state() string {
 func (w *walk) intruder(m *member) *member {
 	if m != nil {
 		_, signedIn := w.hub.Device(w.t.Context(), m.browser.Key, m.browser.Cookie.Value)
-		if _, known := w.hub.AccountByToken(w.t.Context(), m.token); signedIn == nil && known == nil {
+		_, joined := m.Through(w.t.Context(), m.gateKey)
+		if _, known := w.hub.AccountByToken(w.t.Context(), m.token); signedIn == nil && known == nil && joined == nil {
 			return m
 		}
 	}
@@ -133,6 +135,9 @@ func (w *walk) page(route string, target map[string]any, browser *visitor.Visito
 		if text, ok := value.(string); ok && text != "" {
 			form.Set(name, text)
 		}
+	}
+	if path == "/settings/add-channel" {
+		form.Set("type", "imessage")
 	}
 	if path == "/sign-in" || path == "/recover" {
 		// Anybody may guess at the victim's own email, and a wrong guess is in their trail.

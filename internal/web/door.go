@@ -181,12 +181,7 @@ func (v *visit) release() error {
 	if err != nil {
 		return err
 	}
-	message, digest := v.form.Get("message"), v.form.Get("digest")
-	if message == "" || digest == "" {
-		// A pass that names no message would be leave to write.
-		return fault.Invalid.Errorf("say which message to release; peek again")
-	}
-	if err := v.account().Release(v.ctx, v.owner(), channel, chat, message, digest); err != nil {
+	if err := v.account().Release(v.ctx, v.owner(), channel, chat, v.form.Get("message"), v.form.Get("digest")); err != nil {
 		return err
 	}
 	return v.part("released", nil)

@@ -25,6 +25,7 @@ func (v *visit) gates() (views []gateView, _ error) {
 
 // settings are those of the gate on this machine, or else as much as the joined
 // gates have told: their channels, and the region of the one that has the form's channel.
+// The owner's own name for a channel replaces a gate's.
 func (v *visit) settings() (*config.Config, error) {
 	cfg, err := v.Local.settings()
 	if err != nil || !v.hosted() {
@@ -45,7 +46,11 @@ func (v *visit) settings() (*config.Config, error) {
 			}
 		}
 	}
-	return cfg, err
+	registered, failed := v.account().Channels(v.ctx)
+	for _, c := range registered {
+		cfg.Channels = config.Put(cfg.Channels, config.Channel{ID: c.ID, Name: c.Name, Type: c.Type})
+	}
+	return cfg, cmp.Or(err, failed)
 }
 
 func nameOfChannel(c hub.Channel) string { return cmp.Or(c.Name, channelName(c.ID)) }

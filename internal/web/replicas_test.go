@@ -90,6 +90,7 @@ func balancer(t *testing.T, replicas ...*url.URL) string {
 }
 
 func TestTwoReplicasAndTwoGatesRunEachApprovalOnce(t *testing.T) {
+	t.Parallel()
 	postgres, b := pgtest.New(t), newBrowser(t)
 	ok := func(err error) {
 		t.Helper()

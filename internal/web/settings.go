@@ -17,8 +17,9 @@ func (v *visit) settingsPage() (err error) {
 		Passkeys   []hub.Passkey
 		Agents     []owner.Agent
 		// Email is empty on an embedded hub.
-		Email string
-		Gates []gateView
+		Email    string
+		Gates    []gateView
+		Channels registry
 	}{clock: v.clock(), This: v.device.ID, Site: hub.PasskeySite(v.origin)}
 	if view.Paused, err = v.paused(); err != nil {
 		return err
@@ -36,6 +37,9 @@ func (v *visit) settingsPage() (err error) {
 		return err
 	}
 	if view.Gates, err = v.gates(); err != nil {
+		return err
+	}
+	if view.Channels, err = v.account().Channels(v.ctx); err != nil {
 		return err
 	}
 	return v.page(http.StatusOK, "settings", "Settings", view)

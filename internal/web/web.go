@@ -118,6 +118,9 @@ var hostedRoutes = sync.OnceValue(func() map[string]route {
 		"POST /settings/delete":       {serve: (*visit).deleteAccount},
 		"POST /settings/confirm-gate": {serve: (*visit).confirmGate},
 		"POST /settings/remove-gate":  {serve: (*visit).removeGate},
+
+		"POST /settings/add-channel":    {serve: (*visit).registerChannel},
+		"POST /settings/remove-channel": {serve: (*visit).removeChannel},
 	}
 	maps.Copy(all, routes())
 	return all
