@@ -14,9 +14,13 @@ var (
 	ImportRules    = ownerOp("import/rules", (*owner.Console).ImportRules)
 
 	Join           = ownerOp("join", (*owner.Console).Join)
+	Leave          = ownerOp("leave", (*owner.Console).Leave)
+	Peek           = ownerOp("peek", (*owner.Console).Peek)
+	Release        = ownerOp("release", (*owner.Console).Release)
 	ImportEmbedded = ownerOp("import/embedded", (*owner.Console).ImportEmbedded)
 )
 
 func serviceRoutes() []Route {
-	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, Rehearse.Route, ImportSettings.Route, ImportRules.Route, Join.Route, ImportEmbedded.Route}
+	return []Route{Overview.Route, Probes.Route, Permit.Route, Backup.Route, Rehearse.Route, ImportSettings.Route, ImportRules.Route, Join.Route, ImportEmbedded.Route,
+		Leave.Route, Peek.Route, Release.Route}
 }

@@ -19,7 +19,7 @@ func (s *session) agentCommands() []*cobra.Command {
 
 func (s *session) ownerCommands() []*cobra.Command {
 	return []*cobra.Command{
-		s.allow(), s.block(), s.remove(), s.rules(), s.access(), s.approve(), s.deny(), s.grants(), s.audit(), s.pause(), s.resume(),
+		s.allow(), s.block(), s.remove(), s.rules(), s.peek(), s.release(), s.access(), s.approve(), s.deny(), s.grants(), s.audit(), s.pause(), s.resume(),
 	}
 }
 

@@ -20,7 +20,7 @@ import (
 )
 
 func (s *session) hubCommands() []*cobra.Command {
-	cmd := family("hub", "Run one approval service for many people and gates", s.hubServe(), s.hubAddAccount(), s.hubInvite())
+	cmd := family("hub", "Run one approval service for many people and gates", s.hubServe(), s.hubAddAccount(), s.hubInvite(), s.hubLeave())
 	// By itself it must not start a server.
 	cmd.ResetFlags()
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() }

@@ -17,6 +17,8 @@ import (
 	"github.com/whogoes/whogoes/internal/owner"
 )
 
+const serviceStopped = "The service has stopped, to change hubs. If it does not come back by itself, run `whogoes start`."
+
 // join is init with a hub's address and read token.
 func (s *session) join(ctx context.Context, settings owner.Settings, j owner.Joining, yes bool) (done initialised, err error) {
 	j.Name = cmp.Or(strings.TrimSpace(j.Name), machineName())
@@ -100,7 +102,7 @@ func (s *session) rejoin(ctx context.Context, settings owner.Settings, j owner.J
 		done.NextSteps = append(done.NextSteps, "Only the hub's rules count now. Move yours over, with the hub's password: whogoes import embedded")
 	}
 	if serving {
-		done.Warnings = append(done.Warnings, "The service has stopped, to change hubs. If it does not come back by itself, run `whogoes start`.")
+		done.Warnings = append(done.Warnings, serviceStopped)
 	}
 	return joined, s.close()
 }
@@ -125,4 +127,28 @@ func (s *session) importEmbedded() *cobra.Command {
 		done := imported{OK: true, Added: []string{}, RulesImported: moved, NextSteps: []string{"See them: whogoes rules", "Sign your phone in to the hub: whogoes pair"}}
 		return s.show(done, func(p *page) { p.imported(done) })
 	}, "import embedded")
+}
+
+func (s *session) hubLeave() *cobra.Command {
+	return s.command("leave", "Take this gate off its hub, keeping the rules and the password that it has there", cobra.NoArgs, func(ctx context.Context, _ []string) error {
+		home, err := s.findHome()
+		if err != nil {
+			return err
+		}
+		serving := answers(home.Socket())
+		left, err := callOwner(ctx, s, api.Leave, struct{}{})
+		if err != nil {
+			return err
+		}
+		if serving {
+			left.Warnings = append(left.Warnings, serviceStopped)
+		}
+		return s.show(left, func(p *page) {
+			p.line("This gate keeps its own rules now (%d), under the same password. Sign your phone in with `whogoes pair`.", left.Rules)
+			p.recoveryCode(left.RecoveryCode)
+			for _, warning := range left.Warnings {
+				p.line("\nWarning: %s", warning)
+			}
+		})
+	}, "hub leave")
 }

@@ -24,6 +24,7 @@ type Account interface {
 	Passes(ctx context.Context, channel string) ([]policy.Pass, error)
 	SetRules(ctx context.Context, by hub.Owner, rules ...policy.Rule) ([]policy.Rule, error)
 	RemoveRule(ctx context.Context, by hub.Owner, channel string, subject address.Address) error
+	Release(ctx context.Context, by hub.Owner, channel string, chat address.Address, message, digest string) error
 	DropChannel(ctx context.Context, by hub.Owner, channel string) error
 	SetPaused(ctx context.Context, by hub.Owner, paused bool) error
 	SetProfile(ctx context.Context, p hub.Profile) error

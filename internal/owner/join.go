@@ -22,6 +22,10 @@ type Membership interface {
 	Standing(ctx context.Context) (*Joined, error)
 	// Embedded returns what the gate's own hub held when it joined.
 	Embedded(ctx context.Context) (Former, error)
+	// Embed gives the gate's own hub this password and nothing but these rules, and returns its recovery code.
+	Embed(ctx context.Context, password string, kept Former) (recovery string, _ error)
+	// Resign has the hub forget this gate.
+	Resign(ctx context.Context, by hub.Owner) error
 }
 
 // Joining names a hub and an account on it.
