@@ -63,6 +63,11 @@ func (s *session) restore() *cobra.Command {
 			return err
 		}
 		return s.show(copied{true, home.Dir}, func(p *page) {
+			if cfg, err := home.Load(); err == nil && cfg.Hub.Joined() {
+				p.line("Restored %s. Its rules are the hub's, but an agent that you removed after the backup is back, so look over `whogoes agents`.", home.Dir)
+				p.line("\nMake sure that the original no longer runs. Then:\n  whogoes start")
+				return
+			}
 			p.line("Restored %s. Whatever you revoked after the backup is back, so look over `whogoes rules` and `whogoes agents`.", home.Dir)
 			p.line("\nThen:\n  whogoes resume\n  whogoes start\n  whogoes pair")
 		})

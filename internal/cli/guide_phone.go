@@ -19,7 +19,13 @@ func (g *guide) canText() bool {
 }
 
 func (g *guide) pairPhone(ctx context.Context) (bool, error) {
-	if g.running == nil {
+	cfg, err := g.session.settings()
+	if err != nil {
+		return false, err
+	}
+	// A hub serves the pages itself, and takes no answer by text.
+	byText := g.canText() && !cfg.Hub.Joined()
+	if g.running == nil && !cfg.Hub.Joined() {
 		g.tell("Your phone needs the service.")
 		return false, nil
 	}
@@ -27,7 +33,7 @@ func (g *guide) pairPhone(ctx context.Context) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	if !p.PhoneCanOpen && g.canText() {
+	if !p.PhoneCanOpen && byText {
 		g.tell("Your phone cannot reach the pages, so you will answer by text: a request comes to your own chat with a code, and you reply `yes CODE`.")
 		g.tell("For the pages on your phone, install Tailscale on both, and run `whogoes pair`. On this machine they are at %s.", g.running.URL)
 		return true, nil
@@ -35,14 +41,10 @@ func (g *guide) pairPhone(ctx context.Context) (bool, error) {
 	if err := g.showPairing(p); err != nil || !p.PhoneCanOpen {
 		return false, err
 	}
-	if paired, err := g.confirm("\nDoes your phone now show \"At the door\"?", true); paired || err != nil || !g.canText() {
+	if paired, err := g.confirm("\nDoes your phone now show \"At the door\"?", true); paired || err != nil || !byText {
 		return paired, err
 	}
 	if yes, err := g.confirm("Answer requests by text instead?", true); !yes {
-		return false, err
-	}
-	cfg, err := g.session.settings()
-	if err != nil {
 		return false, err
 	}
 	notify := cfg.Notify

@@ -48,7 +48,7 @@ func (s *session) startSystem(ctx context.Context, how starting, done *started) 
 	}
 	switch {
 	case hasOwner && cfg.Remote.Socket == "":
-		return svc, s.moveToSystem(ctx, how, done)
+		return svc, s.moveToSystem(ctx, how, cfg.Hub.Joined(), done)
 	case cfg.Remote.Socket != service.SystemSocket():
 		return nil, fault.Config.Errorf("there is no gate in %s to move; run `whogoes init` first", s.home.Dir)
 	case how.move != nil:
@@ -68,7 +68,7 @@ func (s *session) startSystem(ctx context.Context, how starting, done *started) 
 
 // moveToSystem hands this user's gate over. Its state leaves the user's folder
 // only once the system's service has run on its copy.
-func (s *session) moveToSystem(ctx context.Context, how starting, done *started) error {
+func (s *session) moveToSystem(ctx context.Context, how starting, joined bool, done *started) error {
 	own, err := service.For(s.home)
 	if err != nil {
 		return err
@@ -89,6 +89,9 @@ func (s *session) moveToSystem(ctx context.Context, how starting, done *started)
 		return err
 	}
 	secretsLeft, err := service.HandOver(s.home)
+	if secretsLeft && joined {
+		done.Notes = append(done.Notes, "The gate refuses everything until you give it the hub's token again: whogoes init --token READ_TOKEN. It joins as a new gate, so remove the old one in the hub's settings.")
+	}
 	if secretsLeft {
 		done.Notes = append(done.Notes, "Your logins are sealed by your own keyring and could not move. Log in to each account again, then delete "+s.home.Path("secrets")+".")
 	}
