@@ -79,8 +79,10 @@ func newGate(tb testing.TB, h *Hub, name string) *Gate {
 	if h != nil {
 		// The test acts as the hub's pages would.
 		g.Hub, g.Account = h.Hub, h.Account
-		_, err = g.API.Console.Configure(tb.Context(), Owner, owner.Settings{})
+		cfg, err := home.Load()
 		g.must(err)
+		g.must(h.Account.ConfirmGate(tb.Context(), Owner, cfg.Hub.Gate))
+		g.must(g.API.Console.Account.SetProfile(tb.Context(), owner.ProfileOf(cfg)))
 	}
 	// A tag's turn must see nothing of the real home.
 	g.Tags.Env = []string{"HOME=" + g.Dir, "PATH=/usr/bin:/bin"}

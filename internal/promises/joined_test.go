@@ -35,7 +35,10 @@ func TestOnAJoinedGate(t *testing.T) {
 		"revocation reaches unsent events":    TestRevocationReachesWhatAStreamHasYetToSend,
 		"a rule expires":                      TestARuleExpiresWithoutAnyChange,
 	} {
-		t.Run(name, promise)
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			t.Run("joined", promise) // a test of its own, since it may call Parallel too
+		})
 	}
 }
 
