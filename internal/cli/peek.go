@@ -54,7 +54,7 @@ func (p *page) glimpse(g owner.Glimpse) {
 			words = append(words, "- "+option.Text)
 		}
 	}
-	for _, line := range strings.Split(strings.TrimSpace(strings.Join(words, "\n")), "\n") {
+	for line := range strings.SplitSeq(strings.TrimSpace(strings.Join(words, "\n")), "\n") {
 		p.line("  > %s", line)
 	}
 	p.line("")
