@@ -2,6 +2,7 @@ package proc
 
 import (
 	"os/exec"
+	"unsafe"
 
 	"golang.org/x/sys/windows"
 )
@@ -32,4 +33,13 @@ func (g group) kill() {
 	// Both fail only on a bad handle.
 	_ = windows.TerminateJobObject(g.job, 1)
 	_ = windows.CloseHandle(g.job)
+}
+
+// tether ends the job with its last handle, which closes with this process.
+func (g group) tether() (release func()) {
+	var limits windows.JOBOBJECT_EXTENDED_LIMIT_INFORMATION
+	limits.BasicLimitInformation.LimitFlags = windows.JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE
+	// It fails only on a bad handle.
+	_, _ = windows.SetInformationJobObject(g.job, windows.JobObjectExtendedLimitInformation, uintptr(unsafe.Pointer(&limits)), uint32(unsafe.Sizeof(limits)))
+	return func() {}
 }

@@ -41,6 +41,9 @@ type Command struct {
 	Stdout, Stderr io.Writer
 	// Grace is the time between TERM and KILL. With none, it is KILL at once.
 	Grace time.Duration
+	// Tethered ends the group even if this process is killed outright.
+	// The program gets its input only after that is arranged.
+	Tethered bool
 }
 
 // Exit is how a program ended by itself.
@@ -65,6 +68,11 @@ func Run(ctx context.Context, c Command) (Exit, error) {
 		_, _ = streams.drain() // nothing was written
 		return Exit{}, fmt.Errorf("%w: %w", ErrNotStarted, err)
 	}
+
+	if c.Tethered {
+		defer group.tether()()
+	}
+	go streams.feed(c.Stdin)
 
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
@@ -131,12 +139,6 @@ func openStreams(c Command, stop context.CancelCauseFunc) (*streams, error) {
 		}
 	}
 	s.ours[0], s.theirs[0] = s.theirs[0], s.ours[0]
-	go func() {
-		if c.Stdin != nil {
-			_, _ = io.Copy(s.ours[0], c.Stdin) // a program need not read its input
-		}
-		_ = s.ours[0].Close() // drain may have closed it
-	}()
 	for i, w := range []io.Writer{c.Stdout, c.Stderr} {
 		if w == nil {
 			w = io.Discard
@@ -152,6 +154,13 @@ func openStreams(c Command, stop context.CancelCauseFunc) (*streams, error) {
 		}()
 	}
 	return s, nil
+}
+
+func (s *streams) feed(input io.Reader) {
+	if input != nil {
+		_, _ = io.Copy(s.ours[0], input) // a program need not read its input
+	}
+	_ = s.ours[0].Close() // drain may have closed it
 }
 
 func (s *streams) handedOver() { closeAll(s.theirs) }

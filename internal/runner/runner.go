@@ -212,7 +212,7 @@ func (l *launch) run(ctx context.Context) (Result, error) {
 	stderr := &tail{runtime: l.Runtime, room: l.limits.total}
 	exit, err := proc.Run(ctx, proc.Command{
 		Path: l.Path, Args: l.args, Dir: l.Folder, Env: l.env.list(),
-		Stdin: strings.NewReader(l.Prompt), Stdout: out, Stderr: stderr, Grace: grace,
+		Stdin: strings.NewReader(l.Prompt), Stdout: out, Stderr: stderr, Grace: grace, Tethered: true,
 	})
 	if err == nil {
 		err = out.flush()
