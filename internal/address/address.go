@@ -105,6 +105,11 @@ func (a Address) Public() Address {
 		if local, _, _ := strings.Cut(string(a), "@"); len(a) <= maxPublic && only(local, localChars) {
 			return a
 		}
+	case Name:
+		// These stand for the owner and their agents wherever a speaker is named.
+		if name := lowerASCII(string(a)); name != "me" && name != "owner" && name != "the owner" && name != "agent" {
+			return a
+		}
 	default:
 		return a
 	}
