@@ -3,7 +3,9 @@ package router_test
 import (
 	"fmt"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/config"
@@ -50,6 +52,26 @@ func TestPairing(t *testing.T) {
 	w.expect(stranger + "/chat: thanks")
 	if len(w.Sends()) != 3 {
 		t.Errorf("sent %q in static mode", w.Texts()[3:])
+	}
+}
+
+func TestAStrangerGetsTwoCodesADayAndEachLastsAnHour(t *testing.T) {
+	var ahead atomic.Int64
+	w := start(t, door(config.Pairing), func(g *gatetest.Gate) {
+		g.Hub.Now = func() time.Time { return time.Now().Add(time.Duration(ahead.Load())) }
+		g.Gate.Now = g.Hub.Now
+	})
+	for _, step := range []struct {
+		after time.Duration
+		codes int
+		waits bool
+	}{{0, 1, true}, {59 * time.Minute, 1, true}, {61 * time.Minute, 2, true}, {3 * time.Hour, 2, false}, {24*time.Hour + time.Minute, 3, true}} {
+		ahead.Store(int64(step.after))
+		w.Messages.Add(sim.Message{From: stranger, Text: "hello"})
+		w.expect()
+		if _, err := w.App.Gate.Pairing(t.Context(), config.IMessage, stranger, true); len(w.Sends()) != step.codes || (err == nil) != step.waits {
+			t.Errorf("after %v: sent %q, and the pairing gives %v", step.after, w.Texts(), err)
+		}
 	}
 }
 

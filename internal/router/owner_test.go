@@ -143,3 +143,25 @@ func TestACapEndsALoop(t *testing.T) {
 	w.expect()
 	w.Told("may be a loop")
 }
+
+func TestAResumeThatIsSeenLateLiftsNoPause(t *testing.T) {
+	var old sim.Row
+	w := start(t, func(g *gatetest.Gate) {
+		g.Gate.Feed(t.Context(), config.IMessage, "router") // as an earlier run left it
+		old = g.Note("resume")
+		if out, code := g.Run("pause"); code != 0 {
+			t.Fatal(out)
+		}
+	})
+	paused := func() bool {
+		paused, err := w.App.Gate.Paused(t.Context())
+		must(t, err)
+		return paused
+	}
+	w.Told("seen late")
+	if must(t, w.Router.Again(t.Context(), config.IMessage, old.GUID)); !paused() {
+		t.Fatal("a text from before the pause lifted it")
+	}
+	w.Note("resume")
+	w.Eventually("the pause to end", func() bool { return !paused() })
+}

@@ -20,7 +20,7 @@ func (r *Router) arrive(ctx context.Context, channelID string, a gate.Arrival) e
 	} else if err != nil {
 		return err
 	}
-	return r.route(ctx, channelID, a)
+	return r.route(ctx, channelID, a, a.CatchUp)
 }
 
 // Again routes a message anew, under the rules as they are now. The responder is
@@ -30,10 +30,11 @@ func (r *Router) Again(ctx context.Context, channelID, messageID string) error {
 	if err != nil {
 		return err
 	}
-	return r.route(ctx, channelID, a)
+	return r.route(ctx, channelID, a, true)
 }
 
-func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival) error {
+// route takes a message, which is late unless it is heard as it is written.
+func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival, late bool) error {
 	h, audible, err := r.Gate.Hear(ctx, channelID, a)
 	if !audible {
 		return err
@@ -59,7 +60,7 @@ func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival) er
 	case ours || err != nil:
 		return err
 	}
-	if h.SelfChat && (r.Intercept != nil && r.Intercept(ctx, h) || r.command(ctx, s)) {
+	if h.SelfChat && (r.Intercept != nil && r.Intercept(ctx, h) || r.command(ctx, s, late)) {
 		return nil
 	}
 	switch {
@@ -157,7 +158,7 @@ func (r *Router) undelivered(s Summons, why error) {
 }
 
 // command carries out a text that is one of the owner's commands.
-func (r *Router) command(ctx context.Context, s Summons) (was bool) {
+func (r *Router) command(ctx context.Context, s Summons, late bool) (was bool) {
 	c, ok := mention.ParseCommand(s.Message.Text)
 	responder := r.find(c.Name)
 	_, isTerminal := responder.(Terminals)
@@ -173,6 +174,11 @@ func (r *Router) command(ctx context.Context, s Summons) (was bool) {
 		var paused bool
 		if paused, err = r.Gate.Paused(ctx); err == nil && !paused {
 			return false // then it is a word like any other
+		}
+		if late {
+			// The pause may be newer than the text.
+			answer = "Agents stay stopped, because your \"resume\" was seen late. Text it again to let them go on."
+			break
 		}
 		answer, err = "Agents may go on.", r.SetPaused(ctx, false)
 	case c.Verb == mention.Stop && responder != nil && !isTerminal:
