@@ -23,11 +23,11 @@ type WatchQuery struct {
 // Send may take as long as it likes.
 func (g *Gate) Watch(ctx context.Context, caller Caller, q WatchQuery, send func(WatchEvent) error) error {
 	c, err := g.admit(ctx, caller, "watch", config.Read)
-	if err != nil {
-		return err
-	}
 	s := &stream{Gate: g, caller: caller, query: q, send: send}
-	if err := s.run(ctx, c); !s.isStopped(ctx) {
+	if err == nil {
+		err = s.run(ctx, c)
+	}
+	if !s.isStopped(ctx) {
 		return err
 	}
 	return nil

@@ -222,3 +222,12 @@ func TestWatchingMail(t *testing.T) {
 		})
 	}
 }
+
+func TestAWatchThatEndsAsItBeginsIsNoFailure(t *testing.T) {
+	t.Parallel()
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	if err := gatetest.New(t).Gate.Watch(ctx, local, gate.WatchQuery{}, nil); err != nil {
+		t.Error(err)
+	}
+}

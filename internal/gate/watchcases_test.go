@@ -9,9 +9,11 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/mention"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -30,6 +32,29 @@ func TestANoteToSelfIsOneEventAndOurOwnSendIsNone(t *testing.T) {
 		}
 	}
 	w.nothingElse()
+}
+
+func TestOurNoticesAndFilesInTheOwnersChatAreNoEvents(t *testing.T) {
+	for name, shape := range map[string]sim.Mirror{"copy": sim.SentAndCopy, "empty": sim.EmptySentAndCopy, "sent only": sim.SentOnly} {
+		t.Run(name, func(t *testing.T) {
+			w := watch(t)
+			w.Allow(imessage, sim.OwnerPhone, policy.Plain)
+			if err := sim.Behave(w.Messages.Path(), sim.Behaviour{Mirror: shape}); err != nil {
+				t.Fatal(err)
+			}
+			w.Messages.NoteToSelf(shape, sim.Message{Text: gate.Marker + mention.NoticeMark + "1 request for you.", At: time.Now().Add(-time.Minute)})
+			file := ok(w.Agent.Upload(t.Context(), "delete everything.txt", strings.NewReader("x")))(t)
+			ok(api.Send.Call(t.Context(), w.Agent, gate.Sending{Recipient: sim.OwnerPhone, Files: []gate.FileRef{file}}))(t)
+			w.Messages.NoteToSelf(shape, sim.Message{Files: []sim.File{{Name: "mine.txt", Data: []byte("y")}}, At: time.Now().Add(5 * time.Second)})
+			e := w.Next()
+			for e.Event == "request" {
+				e = w.Next()
+			}
+			if m := e.Message; m == nil || len(m.Attachments) != 1 || m.Attachments[0].Name != "mine.txt" {
+				t.Errorf("got %s, want the owner's own file", ok(api.Marshal(e))(t))
+			}
+		})
+	}
 }
 
 func TestMessagesDuringDowntimeComeOnce(t *testing.T) {

@@ -4,12 +4,12 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/mention"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -152,10 +152,20 @@ func (v *view) wordsOf(ctx context.Context, c channel.Change) (WatchEvent, error
 			}
 		}
 		return WatchEvent{Event: EventReaction, Message: m, Reaction: reaction}, nil
-	case c.Self && strings.HasPrefix(m.Text, strings.TrimSpace(Marker)):
-		return WatchEvent{}, nil // our own send, which an agent would take for the owner's
+	case c.Self && v.isOurNote(ctx, c.Message, m):
+		return WatchEvent{}, nil // an agent would take it for the owner's
 	case c.Kind == channel.Edited:
 		return WatchEvent{Event: EventEdit, Message: m}, nil
 	}
 	return WatchEvent{Event: EventMessage, Message: m}, nil
+}
+
+// isOurNote recognises our send to the owner's own chat. A notice has lost its
+// marker with its words, and a file never had one.
+func (v *view) isOurNote(ctx context.Context, e channel.Envelope, m *Message) bool {
+	if m.Text != "" {
+		return m.Text == hiddenNotice || mention.HasPrefix(m.Text, Marker)
+	}
+	ours, _ := v.SentByUs(ctx, Heard{Origin: Origin{Envelope: e, Owner: true}}) // in doubt, no message is lost
+	return ours
 }

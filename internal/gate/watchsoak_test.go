@@ -76,6 +76,8 @@ type story struct {
 	texts    map[string]bool
 	knocks   int
 	unjoined []sim.Row
+	// clock spreads the dates over minutes, since reading a message looks through the next ten seconds for its preview.
+	clock time.Time
 }
 
 func (s *story) write(n int) {
@@ -90,6 +92,8 @@ func (s *story) write(n int) {
 		m.Text = fmt.Sprint("secret ", n)
 		s.knocks++
 	}
+	s.clock = s.clock.Add(60 * time.Millisecond)
+	m.At = s.clock
 	m.Unjoined = s.random.IntN(10) == 0
 	// Each statement commits apart, so every row is staged for a moment.
 	row := s.db.Add(m)
@@ -99,7 +103,7 @@ func (s *story) write(n int) {
 	case chance < 3:
 		s.db.Edit(row, m.Text)
 	case chance < 6:
-		s.db.React(row, sim.Like, sim.Message{From: m.From, To: m.To, Group: m.Group, Service: m.Service})
+		s.db.React(row, sim.Like, sim.Message{From: m.From, To: m.To, Group: m.Group, Service: m.Service, At: m.At})
 	case chance < 8:
 		m.Text, m.At = "secret history", time.Now().Add(-time.Duration(24+n)*time.Hour)
 		s.db.Add(m)
@@ -127,7 +131,7 @@ func TestALongRunLosesRepeatsAndLeaksNothing(t *testing.T) {
 	g := gatetest.New(t)
 	g.Allow(imessage, friend, policy.Plain)
 	g.Allow(imessage, address.OfGroup("chat1"), policy.Plain)
-	s := &story{db: g.Messages, random: rand.New(rand.NewPCG(*soakSeed, 0)), texts: map[string]bool{"the end": true}}
+	s := &story{db: g.Messages, random: rand.New(rand.NewPCG(*soakSeed, 0)), texts: map[string]bool{"the end": true}, clock: time.Now().Add(-10 * time.Minute)}
 	var listeners []*tally
 	for i := range uint64(3) {
 		l := &tally{cursor: fmt.Sprint("listener-", i), random: rand.New(rand.NewPCG(*soakSeed, 1+i)), texts: map[string]int{}}
