@@ -137,6 +137,26 @@ func TestEditingPeople(t *testing.T) {
 	}
 }
 
+func TestACommandLevelIsSetOnThePeoplePage(t *testing.T) {
+	s := newSite(t)
+	s.Allow(config.IMessage, ann, policy.Plain)
+	s.refused(s.try(s.form("/people", "Save", "command", "full", "consent", "yes")), hub.ConsentFull)
+	s.refused(s.try(s.form("/people", "Save", "command", "root")), "not a level")
+	for _, step := range []struct {
+		fields []string
+		want   policy.Level
+	}{
+		{[]string{"command", "edit"}, policy.Edit},
+		{[]string{"command", "full", "consent", "Full access "}, policy.Full},
+		{[]string{"label", "Ann"}, policy.Full},
+		{[]string{"command", ""}, ""},
+	} {
+		if s.submit(s.form("/people", "Save", step.fields...)); s.rule(ann).Rights.Command != step.want {
+			t.Errorf("after %q: %+v", step.fields, s.rule(ann))
+		}
+	}
+}
+
 func TestPagingSkipsNothing(t *testing.T) {
 	s := newSite(t)
 	rules := make([]policy.Rule, 120)

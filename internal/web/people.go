@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/whogoes/whogoes/internal/address"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 )
@@ -30,12 +31,20 @@ type peopleView struct {
 	clock
 	Channels       []channelView
 	Channel, Query string
-	People         []person
+	// Texts means that the channel may carry iMessages, which alone summon an agent.
+	Texts  bool
+	People []person
 	// Total counts those who match, on every page.
 	Total, Previous, Next int
 	Passes                []pass
 	Grants                []hub.Grant
 }
+
+// FullConsent is the words that let someone reach the terminals.
+func (peopleView) FullConsent() string { return hub.ConsentFull }
+
+// FullMeans is what the owner must know before typing them.
+func (peopleView) FullMeans() string { return hub.FullMeans }
 
 func (v *visit) peoplePage() error {
 	cfg, err := v.settings()
@@ -50,6 +59,8 @@ func (v *visit) peoplePage() error {
 	if len(view.Channels) > 0 && !slices.ContainsFunc(view.Channels, func(c channelView) bool { return c.ID == view.Channel }) {
 		view.Channel = view.Channels[0].ID
 	}
+	spec, known := config.Find(cfg.Channels, view.Channel)
+	view.Texts = view.Channel == config.IMessage && !known || known && !spec.IsMail()
 	if view.Grants, err = v.account().Grants(v.ctx); err != nil {
 		return err
 	}

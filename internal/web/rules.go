@@ -8,6 +8,7 @@ import (
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -110,8 +111,10 @@ func (v *visit) edited(old policy.Rule) (policy.Rule, error) {
 	rule := policy.Rule{Channel: old.Channel, Subject: old.Subject, Status: policy.Status(v.form.Get("status"))}
 	if rule.Status == policy.Approved {
 		rule.Rights = v.extraRights().Union(policy.Rights{Read: v.form.Has("read"), Write: v.form.Has("write"), Codes: v.form.Has("codes")})
-		if v.form.Has("command") {
-			rule.Rights.Command = old.Rights.Command
+		if rule.Rights.Command = policy.Level(v.form.Get("command")); rule.Rights.Command == policy.Full && old.Rights.Command != policy.Full {
+			if err := hub.CheckConsent(v.form.Get("consent"), hub.ConsentFull); err != nil {
+				return rule, err
+			}
 		}
 	}
 	switch span := v.form.Get("for"); span {
