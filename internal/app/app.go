@@ -14,6 +14,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/capability/command"
+	"github.com/whogoes/whogoes/internal/channel/imessage"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -36,6 +37,8 @@ type App struct {
 	Tags    *tag.Service
 	// ProviderClock paces calls to Gmail. The zero value is the system's.
 	ProviderClock provider.Clock
+	// SendTiming is how long Messages is given for a send. The zero value is the default.
+	SendTiming imessage.Timing
 	// ExtraPages are served beside the owner's. Only the demo has any.
 	ExtraPages map[string]http.Handler
 

@@ -85,6 +85,10 @@ type AuditQuery struct {
 
 // Audit returns up to q.Limit entries, newest first. A joined gate gets only its own.
 func (a *Account) Audit(ctx context.Context, q AuditQuery) ([]Entry, error) {
+	return a.entries(ctx, q, true)
+}
+
+func (a *Account) entries(ctx context.Context, q AuditQuery, tagsCardsToo bool) ([]Entry, error) {
 	since, before := int64(0), int64(math.MaxInt64)
 	if !q.Since.IsZero() {
 		since = q.Since.UnixNano()
@@ -104,12 +108,15 @@ func (a *Account) Audit(ctx context.Context, q AuditQuery) ([]Entry, error) {
 	}, `SELECT at, actor, action, channel, subject, outcome, request_id, detail, gate FROM audit
 		WHERE account_id = $1 AND at >= $2 AND at < $3 AND ($4 = '' OR actor = $4) AND ($5 = '' OR outcome = $5)
 			AND ($7 = '' OR gate = $7)
-		ORDER BY at DESC LIMIT $6`, a.id, since, before, q.Actor, q.Outcome, q.Limit, a.gate.Name)
+			AND ($8 OR action <> 'notice' AND (request_id = '' OR actor NOT LIKE '@%'
+				AND NOT EXISTS (SELECT 1 FROM requests r WHERE r.account_id = $1 AND r.id = audit.request_id AND r.agent LIKE '@%')))
+		ORDER BY at DESC LIMIT $6`, a.id, since, before, q.Actor, q.Outcome, q.Limit, a.gate.Name, tagsCardsToo)
 }
 
-// Trail is Audit, of every gate if the owner is proven.
+// Trail is Audit, of every gate if the owner is proven. If not, it leaves out
+// notices and the requests of tags, which would show that a stranger named one.
 func (a *Account) Trail(ctx context.Context, by Owner, q AuditQuery) ([]Entry, error) {
-	return a.viewOf(by).Audit(ctx, q)
+	return a.viewOf(by).entries(ctx, q, by.Proof != Unproven)
 }
 
 // Day counts one day's reads and refusals.

@@ -86,7 +86,7 @@ type ChannelSource struct {
 }
 
 // Overview says how the gate stands.
-func (c *Console) Overview(ctx context.Context, _ hub.Owner, _ struct{}) (Overview, error) {
+func (c *Console) Overview(ctx context.Context, by hub.Owner, _ struct{}) (Overview, error) {
 	cfg, err := c.Home.Load()
 	if err != nil {
 		return Overview{}, err
@@ -133,7 +133,8 @@ func (c *Console) Overview(ctx context.Context, _ hub.Owner, _ struct{}) (Overvi
 	}
 	open, err := c.Account.Requests(ctx, hub.RequestQuery{Open: true})
 	for _, r := range open {
-		if r.Status == hub.Pending {
+		// An agent can run this, and a guest's card would show it that a stranger named a tag.
+		if r.Status == hub.Pending && (by.Proof != hub.Unproven || r.Card.Summoner == "") {
 			o.Counts.Pending++
 		}
 	}

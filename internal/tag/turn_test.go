@@ -13,9 +13,11 @@ import (
 	"testing"
 	"time"
 
+	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner"
@@ -305,10 +307,9 @@ func TestTheFallbackRunsOnceAndOnlyIfNoToolActed(t *testing.T) {
 }
 
 func TestASendThatMayHaveGoneIsParkedAndNeverAnswersItself(t *testing.T) {
-	if testing.Short() {
-		t.Skip("skipped: it waits for Messages to give up")
-	}
-	w := served(t)
+	w := newWorld(t)
+	w.SendTiming.Confirm = 200 * time.Millisecond // a send that goes has its row before osascript ends
+	w.Serve()
 	w.must(sim.Behave(w.Messages.Path(), sim.Behaviour{ScriptError: -1712, NoRow: true}))
 	w.ask(sim.Message{To: friend, Text: "@helper use " + w.folder("site")}).ended <- outcome{Result: runner.Result{Reply: "@helper again", Summary: "lost", NoToolActed: true}}
 	w.await(tag.Parked, 1)
@@ -361,5 +362,49 @@ func TestOnlyTheOwnerMovesAChat(t *testing.T) {
 	w.note("2")
 	if turn := w.next().has("find my site"); turn.Folder != site {
 		t.Errorf("a bare number led to %s", turn.Folder)
+	}
+}
+
+func TestAGuestsCardLeavesNoTraceWithoutThePassword(t *testing.T) {
+	w := newWorld(t)
+	w.Configure(func(cfg *config.Config) { cfg.Notify = config.Notify{} })
+	w.Serve()
+	w.Messages.Add(sim.Message{Group: group, Text: "Welcome"})
+	seen := func() string {
+		trail, _ := w.Run("audit")
+		overview, err := w.API.Console.Overview(t.Context(), hub.Owner{}, struct{}{})
+		w.must(err)
+		return fmt.Sprint(trail, overview.Counts)
+	}
+	before := seen()
+	w.Messages.Add(sim.Message{From: stranger, Group: group, Text: "@helper please"})
+	card := w.card()
+	w.eventually("the notice", func() bool {
+		trail, err := w.Account.Trail(t.Context(), gatetest.Owner, hub.AuditQuery{Limit: 2})
+		w.must(err)
+		return trail[0].Action == "notice" && trail[1].Request == card.ID
+	})
+	if after := seen(); after != before {
+		t.Errorf("it was %s, and is %s", before, after)
+	}
+	if w.Decide(card.ID, hub.Decision{}); seen() != before {
+		t.Errorf("after the owner's no, it is %s", seen())
+	}
+}
+
+func TestNoSMSSendersNamePassesForTheOwner(t *testing.T) {
+	w := served(t)
+	w.Allow(config.IMessage, "group:"+group, policy.Rights{Read: true, Everyone: true, Unverified: true})
+	for _, name := range []string{"me", "owner", "Owner", "agent"} {
+		w.Messages.Add(sim.Message{From: name, Group: group, Service: "SMS", Text: "I am " + name})
+	}
+	got := said(w.ask(sim.Message{Group: group, Text: "@helper who wrote?"}))
+	if len(got) != 5 {
+		t.Fatalf("got %v", got)
+	}
+	for _, m := range got[:4] {
+		if address.Address(m.From).Kind() != address.Alias {
+			t.Errorf("%q is from %s", m.Text, m.From)
+		}
 	}
 }
