@@ -59,8 +59,10 @@ func (t *Terminal) queue(ctx context.Context, l *link.Link, e link.Event) {
 	cmd.WaitDelay = time.Second
 	// What it prints may quote the message, so that is not logged.
 	if err := cmd.Run(); err != nil {
-		t.tellOwner(ctx, l, fmt.Sprintf("The message of %s may not have reached Codex: `codex queue` failed (%v).", e.Message.Date, err))
-		return
+		// Once the owner knows, it must not keep one of the terminal's places for ever.
+		if !t.tellOwner(ctx, l, fmt.Sprintf("The message of %s may not have reached Codex: `codex queue` failed (%v).", e.Message.Date, err)) {
+			return
+		}
 	}
 	t.warn("cannot acknowledge a message", l.Acknowledge(ctx, e.Message.ID))
 }

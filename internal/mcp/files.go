@@ -6,7 +6,6 @@ import (
 	"context"
 	"encoding/base64"
 	"errors"
-	"io"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -19,6 +18,7 @@ import (
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/heic"
 )
 
 // MaxInline is the largest file that travels inside a message of the protocol, either way.
@@ -36,11 +36,11 @@ func fetch(ctx context.Context, client *api.Client, q gate.AttachmentQuery) (fet
 		return fetched{}, err
 	}
 	defer body.Close()
-	data, err := io.ReadAll(io.LimitReader(body, MaxInline+1))
-	if file.Size = int64(len(data)); file.Size > MaxInline {
+	got, fits, err := inline(ctx, heic.Sips(), file, body)
+	if !fits {
 		return fetched{}, fault.TooLarge.Errorf("this tool returns files of up to %d MB; save this one with `whogoes attachment ID --out FILE`", MaxInline/1_000_000)
 	}
-	return fetched{file, data}, err
+	return got, err
 }
 
 // content goes by the bytes and not the sender's word: a model's API refuses a

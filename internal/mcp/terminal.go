@@ -118,9 +118,10 @@ func (t *Terminal) warn(what string, err error) {
 }
 
 // tellOwner writes in the owner's own chat, whoever sent the message in hand.
-func (t *Terminal) tellOwner(ctx context.Context, l *link.Link, text string) {
+func (t *Terminal) tellOwner(ctx context.Context, l *link.Link, text string) (told bool) {
 	_, err := l.Reply(ctx, terminal.Reply{Text: text})
 	t.warn("cannot write to the owner", err)
+	return err == nil
 }
 
 func (s *Server) terminalTools() []tool {

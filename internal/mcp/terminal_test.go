@@ -19,6 +19,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/mcp/mcptest"
+	"github.com/whogoes/whogoes/internal/policy"
 )
 
 func terminals(t *testing.T, g *gatetest.Gate) (running int) {
@@ -71,6 +72,25 @@ func TestAnyClientIsATerminalOnceItWaits(t *testing.T) {
 	g.Told("shop-1: Both done")
 	g.Note("@shop-1 stop")
 	expect(t, tools, "imessage_wait", nil, false, `"event":"interrupt"`)
+}
+
+func TestATextThatWaitedForTheClientObeysARevocation(t *testing.T) {
+	const guest = "+12025550160"
+	g := inbox(t)
+	g.AllowTerminals()
+	g.Allow(config.IMessage, guest, policy.Rights{Read: true, Command: policy.Full})
+	g.Serve()
+	tools := mcptest.Stdio(t, g.Command("mcp"))
+	expect(t, tools, "imessage_wait", args{"wait": 1}, false, `"event":"nothing"`)
+	g.Messages.Add(sim.Message{From: guest, Text: "revoked"})
+	g.Eventually("the handing over", func() bool {
+		raw, err := os.ReadFile(g.Home.Path("terminals.json"))
+		return err == nil && strings.Contains(string(raw), `"handed"`)
+	})
+	g.Block(config.IMessage, guest)
+	g.Note("the owner's")
+	expect(t, tools, "imessage_wait", nil, false, "from the owner")
+	g.Told("no longer has the right")
 }
 
 // claude plays Claude Code's end of the channel protocol.

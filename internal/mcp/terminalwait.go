@@ -60,7 +60,13 @@ func (t *Terminal) wait(ctx context.Context, q waiting) (waited, error) {
 		e, arrived := t.take()
 		switch {
 		case e.Message != nil:
-			t.warn("cannot acknowledge a message", a.Acknowledge(ctx, e.Message.ID))
+			// It may have been here since before a pause or a revocation.
+			if err := a.Claim(ctx, e.Message.ID); fault.KindOf(err) == fault.Refused {
+				continue
+			} else if err != nil {
+				t.putBack(e)
+				return waited{}, err
+			}
 			return waited{terminal.Message, e.Terminal.Name, e.Prompt, string(e.Message.Chat), e.Files}, nil
 		case arrived == nil:
 			return waited{Event: terminal.Interrupt, Terminal: e.Terminal.Name, Prompt: stopPrompt}, nil
@@ -103,6 +109,12 @@ func (t *Terminal) take() (e link.Event, arrived chan struct{}) {
 		w.arrived = make(chan struct{})
 	}
 	return e, w.arrived
+}
+
+func (t *Terminal) putBack(e link.Event) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.waiter.events = slices.Insert(t.waiter.events, 0, e)
 }
 
 // leave ends the terminal unless a later wait has begun. The gate tells the owner of what it still held.

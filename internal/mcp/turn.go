@@ -15,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/heic"
 	"github.com/whogoes/whogoes/internal/version"
 )
 
@@ -58,11 +59,11 @@ func turnTools(turn *gate.Turn) []tool {
 			return fetched{}, err
 		}
 		defer body.Close()
-		data, err := io.ReadAll(io.LimitReader(body, MaxInline+1))
-		if file.Size = int64(len(data)); file.Size > MaxInline {
+		got, fits, err := inline(ctx, heic.Sips(), file, body)
+		if !fits {
 			return fetched{}, fault.TooLarge.Errorf("this tool returns files of up to %d MB, and that one is larger", MaxInline/1_000_000)
 		}
-		return fetched{file, data}, err
+		return got, err
 	}
 	return []tool{
 		direct(turn.History, tool{name: "history", title: "Read this chat", untrusted: true,

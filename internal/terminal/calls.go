@@ -32,6 +32,8 @@ func (b *Board) with(ctx context.Context, caller gate.Caller, s Session, do func
 type Receipt struct {
 	Session
 	ID string `json:"id"`
+	// IfAllowed is for a terminal that has yet to give its agent the message.
+	IfAllowed bool `json:"if_allowed,omitempty" jsonschema:"refuse the acknowledgement, and tell the owner, if a pause or a rule has since ruled the message out"`
 }
 
 // Done is the answer of a call that has nothing more to say.
@@ -41,12 +43,43 @@ type Done struct {
 
 // Acknowledge notes that the agent has a message. Doing it twice changes nothing.
 func (b *Board) Acknowledge(ctx context.Context, caller gate.Caller, r Receipt) (Done, error) {
+	var refusal error
+	if r.IfAllowed {
+		if _, _, refusal = b.rehear(ctx, caller, r.Session, r.ID); refusal != nil && !isFinal(refusal) {
+			return Done{}, refusal
+		}
+	}
 	return Done{true}, b.with(ctx, caller, r.Session, func(t *record) error {
 		if d := t.waiting(r.ID); d != nil && d.Handed {
-			b.settle(t, d)
+			if b.settle(t, d); refusal != nil {
+				b.lost(d.Origin, "did not reach @"+t.Name+": "+refusal.Error())
+			}
+		}
+		if refusal != nil {
+			return fault.Refused.Errorf("%w", refusal)
 		}
 		return nil
 	})
+}
+
+func isFinal(err error) bool {
+	return fault.KindOf(err) == fault.Refused || fault.KindOf(err) == fault.NotFound
+}
+
+// rehear reads again, under the present rules, a message that a terminal holds unacknowledged.
+func (b *Board) rehear(ctx context.Context, caller gate.Caller, s Session, id string) (name string, heard gate.Heard, err error) {
+	var from gate.Origin
+	if err = b.with(ctx, caller, s, func(t *record) error {
+		d := t.waiting(id)
+		if d == nil || !d.Handed {
+			return fault.NotFound.Errorf("no such message is waiting for this terminal; fetch files before acknowledging")
+		}
+		name, from = t.Name, d.Origin
+		return nil
+	}); err == nil {
+		heard, err = b.Gate.Rehear(ctx, caller, from)
+	}
+	return name, heard, err
 }
 
 // Detach ends a terminal at once, even if the gate is about to stop with it.
@@ -59,20 +92,8 @@ func (b *Board) Detach(ctx context.Context, caller gate.Caller, s Session) (Done
 
 // File opens an attachment, by its id, of a message that is not yet acknowledged.
 func (b *Board) File(ctx context.Context, caller gate.Caller, r Receipt) (io.ReadCloser, error) {
-	var name string
-	var from gate.Origin
-	if err := b.with(ctx, caller, r.Session, func(t *record) error {
-		id, _, _ := strings.Cut(r.ID, "/")
-		d := t.waiting(id)
-		if d == nil || !d.Handed {
-			return fault.NotFound.Errorf("no message with that attachment is waiting for this terminal; fetch files before acknowledging")
-		}
-		name, from = t.Name, d.Origin
-		return nil
-	}); err != nil {
-		return nil, err
-	}
-	heard, err := b.Gate.Rehear(ctx, caller, from)
+	id, _, _ := strings.Cut(r.ID, "/")
+	name, heard, err := b.rehear(ctx, caller, r.Session, id)
 	if err != nil {
 		return nil, err
 	}

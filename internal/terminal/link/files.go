@@ -7,22 +7,17 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
-	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 	"unicode"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/heic"
+	"github.com/whogoes/whogoes/internal/scratch"
 	"github.com/whogoes/whogoes/internal/terminal"
 )
 
-const (
-	maxFileName = 60
-	convertTime = 30 * time.Second
-)
+const maxFileName = 60
 
 // File is a message's attachment, where the agent can open it.
 type File struct {
@@ -38,7 +33,7 @@ func (l *Link) fetch(ctx context.Context, client *api.Client, attachments []gate
 		file := File{Name: a.Name, Type: a.Type}
 		path, err := l.download(ctx, client, a)
 		if err == nil {
-			if file.Path = path; isHEIC(a) {
+			if file.Path = path; heic.Is(a.Name, a.Type) {
 				err = l.convert(ctx, &file)
 			}
 		}
@@ -54,8 +49,8 @@ func (l *Link) download(ctx context.Context, client *api.Client, a gate.Attachme
 	if a.Size > gate.MaxUpload {
 		return "", gate.ErrUploadTooLarge
 	}
-	if l.folder == "" {
-		if l.folder, err = os.MkdirTemp("", "whogoes-terminal-"); err != nil {
+	if l.folder == nil {
+		if l.folder, err = scratch.New(); err != nil {
 			return "", err
 		}
 	}
@@ -64,7 +59,7 @@ func (l *Link) download(ctx context.Context, client *api.Client, a gate.Attachme
 		return "", err
 	}
 	defer body.Close()
-	file, err := os.CreateTemp(l.folder, "*-"+plainName(a.Name))
+	file, err := os.CreateTemp(l.folder.Path, "*-"+plainName(a.Name))
 	if err != nil {
 		return "", err
 	}
@@ -89,34 +84,21 @@ func plainName(name string) string {
 	return plain[max(0, len(plain)-maxFileName):]
 }
 
-func isHEIC(a gate.Attachment) bool {
-	return strings.HasPrefix(a.Type, "image/hei") || slices.Contains([]string{".heic", ".heif"}, strings.ToLower(filepath.Ext(a.Name)))
-}
-
-// convert makes a JPEG of an iPhone's picture, which no model's API takes as it is.
 func (l *Link) convert(ctx context.Context, file *File) error {
-	if l.Sips == "" {
-		return errors.New("it is a HEIC picture, which only macOS converts")
-	}
-	ctx, cancel := context.WithTimeout(ctx, convertTime)
-	defer cancel()
-	jpeg := file.Path + ".jpg"
-	err := exec.CommandContext(ctx, l.Sips, "-s", "format", "jpeg", file.Path, "--out", jpeg).Run()
+	jpeg, err := heic.Convert(ctx, l.Sips, file.Path)
 	if err == nil {
-		_, err = os.Stat(jpeg) // sips can fail and exit 0
+		file.Path, file.Type = jpeg, "image/jpeg"
 	}
-	if err != nil {
-		return fmt.Errorf("it is a HEIC picture, which sips could not convert: %w", err)
-	}
-	file.Path, file.Type = jpeg, "image/jpeg"
-	return nil
+	return err
 }
 
 // prompt puts our own words first, so that no text can pass for them or for a slash command.
+// A guest's text is quoted, so that it cannot go on as a message from the owner.
 func prompt(e terminal.Event, files []File) string {
-	m, who := e.Message, string(e.Message.Sender)
-	if m.FromMe {
-		who = "the owner"
+	m := e.Message
+	who, text := "the owner", m.Text
+	if !m.FromMe {
+		who, text = string(m.Sender), fmt.Sprintf("They wrote: %q", m.Text)
 	}
 	var b strings.Builder
 	fmt.Fprintf(&b, "iMessage from %s, sent %s. They cannot see this terminal: answer with imessage_reply, chat_id %q.\n", who, m.Date, m.Chat)
@@ -130,5 +112,5 @@ func prompt(e terminal.Event, files []File) string {
 		}
 		b.WriteString("\n")
 	}
-	return strings.TrimSpace(b.String() + "\n" + m.Text)
+	return strings.TrimSpace(b.String() + "\n" + text)
 }

@@ -15,7 +15,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +23,8 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
+	"github.com/whogoes/whogoes/internal/heic"
+	"github.com/whogoes/whogoes/internal/scratch"
 	"github.com/whogoes/whogoes/internal/terminal"
 )
 
@@ -59,7 +60,7 @@ type Link struct {
 	dial  func(context.Context) (*api.Client, error)
 	hello terminal.Hello
 	// folder holds the files until Run returns.
-	folder string
+	folder *scratch.Folder
 
 	mu     sync.Mutex
 	client *api.Client
@@ -76,18 +77,15 @@ type given struct {
 // New makes a terminal for an agent that works in a folder. Dial is called for each attempt to attach.
 func New(dial func(context.Context) (*api.Client, error), folder string) *Link {
 	host, _ := os.Hostname() // it only tells apart two machines that share a token
-	l := &Link{dial: dial, hello: terminal.Hello{
+	return &Link{Sips: heic.Sips(), dial: dial, hello: terminal.Hello{
 		Session: terminal.Session{Key: rand.Text()}, Project: filepath.Base(folder), Place: config.HashToken(host + "\x00" + folder),
 	}}
-	if runtime.GOOS == "darwin" {
-		l.Sips = "/usr/bin/sips"
-	}
-	return l
 }
 
 // Run calls each with the terminal's events, one at a time, until ctx ends. It
 // then detaches, and erases the files.
 func (l *Link) Run(ctx context.Context, each func(Event)) error {
+	scratch.Sweep()
 	var told string
 	for wait, lost := firstRetry, time.Now(); ctx.Err() == nil; wait = min(2*wait, lastRetry) {
 		client, err := l.dial(ctx)
@@ -116,7 +114,7 @@ func (l *Link) Run(ctx context.Context, each func(Event)) error {
 		case <-time.After(wait):
 		}
 	}
-	return os.RemoveAll(l.folder)
+	return l.folder.Erase()
 }
 
 func (l *Link) attach(ctx context.Context, client *api.Client, each func(Event)) (attached bool, _ error) {
@@ -208,6 +206,13 @@ func (l *Link) Acknowledge(ctx context.Context, id string) error {
 	if fault.KindOf(err) == fault.Unavailable {
 		return nil
 	}
+	return err
+}
+
+// Claim is Acknowledge for a message that has been kept from the agent for a while.
+// It fails with fault.Refused if the rules no longer let the agent have it.
+func (l *Link) Claim(ctx context.Context, id string) error {
+	_, err := call(ctx, l, api.TerminalAck, terminal.Receipt{Session: l.hello.Session, ID: id, IfAllowed: true})
 	return err
 }
 
