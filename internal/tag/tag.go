@@ -27,6 +27,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/router"
 	"github.com/whogoes/whogoes/internal/runner"
+	"github.com/whogoes/whogoes/internal/scratch"
 )
 
 // Service is one gate's tags, as a responder. Set its exported fields before the first call.
@@ -85,6 +86,7 @@ func (s *Service) Names() (names []string) {
 // Run takes up what the last run left, and then runs turns until ctx ends.
 func (s *Service) Run(ctx context.Context) {
 	if s.used() {
+		scratch.Sweep() // it may have been killed while converting a picture
 		s.logFailure("cannot take up the turns of the last run", s.resume(ctx))
 	}
 	s.open()
