@@ -36,7 +36,7 @@ func TestATetheredProgramEndsWhenItsCallerIsKilled(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	defer held.Close()
+	t.Cleanup(func() { _ = held.Close() })
 	lines := bufio.NewScanner(held)
 	if !lines.Scan() {
 		t.Fatal("the program did not start")
