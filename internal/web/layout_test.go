@@ -49,8 +49,8 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	b.see("message withheld")
 	b.check("door")
 	b.tap("Peek")
+	b.see("Release this one") // its arrival moves what is below
 	b.tap("Allow more people you know")
-	b.see("Release this one")
 	b.see("Allow those ticked")
 	b.check("peek")
 
