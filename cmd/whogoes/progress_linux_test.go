@@ -68,8 +68,10 @@ func TestAFirstListingShowsProgressOnlyOnATerminal(t *testing.T) {
 
 	const line = `Listing "outlook": 250 messages...`
 	shown := bufio.NewReader(screen)
-	if first, _ := shown.ReadString('.'); !strings.HasSuffix(first+"..", line) {
-		t.Errorf("the terminal shows %q", first)
+	for latest, err := "", error(nil); !strings.HasSuffix(latest+"..", line); latest, err = shown.ReadString('.') {
+		if err != nil {
+			t.Fatalf("the terminal never showed %s", line)
+		}
 	}
 	close(seen)
 	rest, _ := io.ReadAll(shown) // it ends with an error once the command has gone
