@@ -68,10 +68,10 @@ func anyQuestion(d dice, id string) question {
 		who, channel = pick(d, correspondents[0], correspondents[1], mailStranger), config.Outlook
 	}
 	switch n := d.IntN(200); {
-	case n < 1:
+	case n < 1 && d.oneIn(8): // it walks the whole day's messages
 		return questionOf(api.Brief, gate.Briefing{Ack: true}, "brief", "--ack")
 	case n < 2:
-		return questionOf(api.ListNew, gate.ListQuery{Channel: channel}, "list-new", "--channel", channel)
+		return questionOf(api.ListNew, gate.ListQuery{Channel: channel, Since: "1"}, "list-new", "--channel", channel, "--since", "1")
 	case n < 3:
 		return questionOf(api.Ask, gate.Asking{Senders: []string{who}, Channel: channel}, "ask", who, "--channel", channel)
 	case n < 5:

@@ -127,7 +127,9 @@ func (w *world) restore(lost int, locked time.Duration) {
 	w.must(err)
 	*w.Messages = *reopened
 	if strings.HasPrefix(filepath.Base(old), filepath.Base(path)+".") {
-		w.must(os.Remove(old))
+		for _, suffix := range []string{"", "-wal", "-shm"} {
+			w.must(os.RemoveAll(old + suffix))
+		}
 	}
 }
 
