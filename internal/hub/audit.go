@@ -57,22 +57,28 @@ func (t *txn) audit(ctx context.Context, e Entry) error { return t.record(ctx, t
 
 // record fails with sql.ErrNoRows if there is no such account.
 func (a *Account) record(ctx context.Context, tx *sql.Tx, e Entry) error {
-	// Under the account's row lock, entries get distinct times in the order of their
-	// commits, whatever each process's clock says, so that paging skips none.
-	// A clock that was set back by more than a minute is believed.
-	var at, count int64
-	now := a.hub.Now()
-	if err := tx.QueryRowContext(ctx, `UPDATE accounts SET audit_at = CASE WHEN audit_at BETWEEN $2 AND $3 THEN audit_at + 1 ELSE $2 END,
-		audit_count = audit_count + 1 WHERE id = $1 RETURNING audit_at, audit_count`, a.id, now.UnixNano(), now.Add(time.Minute).UnixNano()).Scan(&at, &count); err != nil {
-		return err
-	}
-	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
-		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		a.id, at, store.Text(e.Actor), e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, store.Text(e.Detail), cmp.Or(e.Gate, a.gate.Name))
+	count, err := a.insertEntry(ctx, tx, e)
 	if err == nil && count%(a.hub.KeepEntries/10+1) == 0 {
 		return a.trim(ctx, tx, store.Text(e.Actor))
 	}
 	return err
+}
+
+// insertEntry returns how many entries the account has ever had. It never trims, so trim can use it.
+func (a *Account) insertEntry(ctx context.Context, tx *sql.Tx, e Entry) (count int64, _ error) {
+	// Under the account's row lock, entries get distinct times in the order of their
+	// commits, whatever each process's clock says, so that paging skips none.
+	// A clock that was set back by more than a minute is believed.
+	var at int64
+	now := a.hub.Now()
+	if err := tx.QueryRowContext(ctx, `UPDATE accounts SET audit_at = CASE WHEN audit_at BETWEEN $2 AND $3 THEN audit_at + 1 ELSE $2 END,
+		audit_count = audit_count + 1 WHERE id = $1 RETURNING audit_at, audit_count`, a.id, now.UnixNano(), now.Add(time.Minute).UnixNano()).Scan(&at, &count); err != nil {
+		return 0, err
+	}
+	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
+		a.id, at, store.Text(e.Actor), e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, store.Text(e.Detail), cmp.Or(e.Gate, a.gate.Name))
+	return count, err
 }
 
 // AuditQuery picks entries. Zero fields do not narrow.

@@ -35,6 +35,19 @@ func TestTheTrailIsBoundedAndAFloodPushesOutOnlyItsOwnEntries(t *testing.T) {
 	}
 }
 
+func TestTrimmingEndsHoweverFewEntriesAreKept(t *testing.T) {
+	f := setUp(t)
+	f.hub.KeepEntries = 1
+	for i := range 30 {
+		f.must(f.Record(t.Context(), hub.Entry{Actor: "busy", Action: "read", Detail: strconv.Itoa(i)}))
+	}
+	all, err := f.Audit(t.Context(), hub.AuditQuery{Limit: 1000})
+	f.must(err)
+	if len(all) < 2 || len(all) > 11 || all[0].Action != "trim" || all[1].Detail != "29" {
+		t.Errorf("the trail is %v", all)
+	}
+}
+
 func TestSimultaneousEntriesAreAllKeptAndFailAlone(t *testing.T) {
 	f := setUp(t)
 	var all sync.WaitGroup

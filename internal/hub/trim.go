@@ -42,7 +42,8 @@ func (a *Account) trim(ctx context.Context, tx *sql.Tx, actor string) error {
 	if err := a.trimRequests(ctx, tx); err != nil || dropped == 0 {
 		return err
 	}
-	return a.record(ctx, tx, Entry{Actor: "whogoes", Action: "trim", Outcome: OK, Detail: fmt.Sprintf("dropped %d old entries to make room for those of %s", dropped, actor)})
+	_, err := a.insertEntry(ctx, tx, Entry{Actor: "whogoes", Action: "trim", Outcome: OK, Detail: fmt.Sprintf("dropped %d old entries to make room for those of %s", dropped, actor)})
+	return err
 }
 
 // trimRequests bounds a joined gate's ended requests by their number too, since
