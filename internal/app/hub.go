@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"net/http"
 	"os"
+	"sync"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/config"
@@ -62,13 +63,20 @@ func (a *App) ownersSide(notAPage http.Handler) (webAPI, pages http.Handler) {
 	})
 }
 
-// stayWithHub ends the service when the gate turns to another hub.
+// stayWithHub keeps a hub on a server told of this gate, and ends the service when the gate turns to another hub.
 func (a *App) stayWithHub(ctx context.Context) error {
 	// The settings may have been edited by hand.
 	if cfg, err := a.Home.Load(); err == nil {
 		if err := a.API.Console.Account.SetProfile(ctx, owner.ProfileOf(cfg)); err != nil && ctx.Err() == nil {
 			a.Gate.Log.Warn("cannot tell the hub of this gate's channels", "error", err)
 		}
+	}
+	if client := a.membership.client; client != nil {
+		ctx, stop := context.WithCancel(ctx)
+		var reporting sync.WaitGroup
+		defer reporting.Wait()
+		defer stop()
+		reporting.Go(func() { a.Gate.ReportDoorsteps(ctx, client.Report) })
 	}
 	select {
 	case <-ctx.Done():

@@ -25,11 +25,15 @@ func (g *Gate) Desk(by hub.Owner) (*Desk, error) {
 	if err := by.Require(hub.SignedIn, "looking at the door"); err != nil {
 		return nil, err
 	}
+	return g.desk("owner via " + by.Via)
+}
+
+func (g *Gate) desk(actor string) (*Desk, error) {
 	cfg, err := g.Home.Load()
 	if err != nil {
 		return nil, err
 	}
-	return &Desk{&call{Gate: g, cfg: cfg, agent: config.Agent{Name: "owner via " + by.Via}, action: "peek"}}, nil
+	return &Desk{&call{Gate: g, cfg: cfg, agent: config.Agent{Name: actor}, action: "peek"}}, nil
 }
 
 // Settings returns the gate's settings, which the caller must not change.
@@ -55,10 +59,7 @@ func (d *Desk) view(ctx context.Context, channelID string) (*view, error) {
 
 // Knock is someone who wrote in the last week and was not read.
 type Knock struct {
-	hub.Party
-	Latest time.Time
-	// Withheld counts their unread messages, and Failed those that never can be read.
-	Withheld, Failed int
+	hub.Knock
 	// Doubt says why their messages could not be verified.
 	Doubt string
 }
@@ -70,6 +71,10 @@ func (d *Desk) Knocks(ctx context.Context, channelID string) ([]Knock, error) {
 	if err != nil {
 		return nil, err
 	}
+	return v.knocks(ctx)
+}
+
+func (v *view) knocks(ctx context.Context) ([]Knock, error) {
 	heard, err := v.hear(ctx, v.Now().Add(-recently))
 	if err != nil {
 		return nil, err
@@ -88,7 +93,7 @@ func (d *Desk) Knocks(ctx context.Context, channelID string) ([]Knock, error) {
 	for i, party := range parties {
 		t := tallies[i]
 		party.Unverified = t.unverified > 0 && !v.set.Match(t.chat).Rights.Unverified
-		knocks[i] = Knock{party, t.latest, t.withheld, t.failed, t.doubt}
+		knocks[i] = Knock{hub.Knock{Party: party, Latest: t.latest, Withheld: t.withheld, Failed: t.failed}, t.doubt}
 	}
 	return knocks, err
 }

@@ -24,6 +24,7 @@ type holdings struct {
 	Passes     []policy.Pass `json:"passes"`
 	Grants     []Grant       `json:"grants"`
 	Requests   []Request     `json:"requests"`
+	Doorsteps  []Reported    `json:"doorsteps"`
 	Devices    []Device      `json:"devices"`
 	Passkeys   []Passkey     `json:"passkeys"`
 }
@@ -38,7 +39,7 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 		return nil, err
 	}
 	h := holdings{ExportedAt: a.hub.Now().UTC()}
-	var errs [9]error
+	var errs [10]error
 	h.Email, errs[0] = a.Email(ctx)
 	h.Gates, errs[1] = a.Gates(ctx)
 	h.Rules, errs[2] = a.Rules(ctx, "")
@@ -48,6 +49,7 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 	h.Devices, errs[6] = a.Devices(ctx)
 	h.Passkeys, errs[7] = a.Passkeys(ctx)
 	h.Channels, errs[8] = a.Channels(ctx)
+	h.Doorsteps, errs[9] = a.reported(ctx)
 	head, err := json.MarshalIndent(h, "", "  ")
 	if err = errors.Join(append(errs[:], err)...); err != nil {
 		return nil, err

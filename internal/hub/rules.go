@@ -26,7 +26,7 @@ type Policy struct {
 }
 
 // Policy returns a channel's policy as it stands now, in one round trip however
-// many senders it will judge. The hub never learns who wrote.
+// many senders it will judge. It tells the hub nothing of who wrote.
 func (a *Account) Policy(ctx context.Context, channel string, have int64) (p Policy, err error) {
 	// The version is read first, so it is never newer than the rules that it labels.
 	err = a.hub.db.QueryRowContext(ctx, `SELECT policy_version, paused FROM accounts WHERE id = $1`, a.id).Scan(&p.Version, &p.Paused)

@@ -22,6 +22,7 @@ func (h *Hub) Sweep(ctx context.Context) error {
 	}
 	for statement, before := range map[string]int64{
 		`DELETE FROM throttles WHERE last_at <= $1`:      millis(now.Add(-guessesLast)),
+		`DELETE FROM doorsteps WHERE reported_at <= $1`:  millis(now.Add(-keepDoorsteps)),
 		`DELETE FROM tries WHERE ends_at <= $1`:          millis(now),
 		`DELETE FROM challenges WHERE expires_at <= $1`:  millis(now),
 		`DELETE FROM invitations WHERE expires_at <= $1`: millis(now),

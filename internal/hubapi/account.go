@@ -33,6 +33,11 @@ func (c *Client) SetProfile(ctx context.Context, p hub.Profile) error {
 	return errOf(opProfile.call(ctx, c, p))
 }
 
+// Report tells the hub who is at the door of a channel.
+func (c *Client) Report(ctx context.Context, d hub.Doorstep) error {
+	return errOf(opDoorstep.call(ctx, c, d))
+}
+
 // Policy returns all that governs a channel, in one round trip.
 func (c *Client) Policy(ctx context.Context, channel string, have int64) (hub.Policy, error) {
 	return opPolicy.call(ctx, c, ofChannel{channel, have})

@@ -63,7 +63,7 @@ func gateRoutes() []Route {
 	return []Route{
 		opAccount.route(), opJoin.route(),
 		opGate.route(), opProfile.route(), opPolicy.route(), opRules.route(), opPasses.route(), opRelabel.route(), opRecord.route(),
-		opFile.route(), opRequests.route(), opClaim.route(), opFinish.route(), opWait.route(), opGrants.route(), opRecover.route(),
+		opFile.route(), opRequests.route(), opClaim.route(), opFinish.route(), opWait.route(), opGrants.route(), opRecover.route(), opDoorstep.route(),
 		opAuthenticate.route(), opPassword.route(), opPair.route(), opSetRules.route(), opRemoveRule.route(), opDropChannel.route(), opPause.route(),
 		opOpen.route(), opFind.route(), opDecide.route(), opRevoke.route(), opRecordOwner.route(), opTrail.route(),
 		opRelease.route(), opResign.route(),
@@ -174,6 +174,9 @@ var (
 		return c.account.Recover(ctx, terminal, in.RecoveryCode, in.Password)
 	})
 )
+
+// What a gate does for the owner's pages. No call reads it back.
+var opDoorstep = act("doorstep", ForGates, repeatable|large, func(ctx context.Context, c *caller, d hub.Doorstep) error { return c.account.Report(ctx, d) })
 
 // What the owner's commands do.
 var (

@@ -39,6 +39,8 @@ func newWalk(s *site) *walk {
 	rule = must(v.SetRules(ctx, proven, rule))[0]
 	s.ok(v.Release(ctx, proven, "imessage", bob, "message-1", private+" digest"))
 	s.ok(v.RegisterChannel(ctx, proven, hub.Channel{ID: "imessage", Type: "imessage", Name: private + " channel"}))
+	knocks := []hub.Knock{knockOf(private+"-caller@example.org", private+" contact")}
+	s.ok(v.gate.Report(ctx, hub.Doorstep{Channel: "imessage", People: knocks}))
 	file := func(d *hub.Decision, standing hub.Standing) hub.Request {
 		r := s.file(v.gate, hub.Card{Title: private + " title", Standing: standing, Parties: []hub.Party{{Address: bob}}, Draft: hub.Draft{Text: private + " draft"}})
 		if d != nil {
@@ -63,6 +65,7 @@ func newWalk(s *site) *walk {
 			"rules": []policy.Rule{{Channel: "imessage", Subject: bob, Status: policy.Denied}}, "answer": "approve", "approve": true, "paused": true,
 			"agent": "local", "actor": "local", "action": "read", "outcome": "ok", "kind": "send", "after": "0", "name": "mac", "region": "US",
 			"type": "pay", "description": "Pay", "payload": map[string]any{}, "card": hub.Card{Title: "Send"},
+			"people":  []hub.Knock{knockOf("caller@example.org", "")},
 			"confirm": password, "password": "their new password", "again": "their new password", "recovery_code": v.recovery,
 		}
 		for name := range link {
@@ -219,9 +222,12 @@ func (w *walk) run(t *testing.T) {
 	// The same calls with the victim's own credentials do reach their things.
 	_, card := w.page("GET /decide", w.targets[0], v.browser, "")
 	w.has(card, private+" draft")
+	w.has(w.open(v.browser, "/"), private+"-caller")
 	reached := 0
 	for _, route := range hubapi.Routes() {
-		if _, answer := w.api(route, w.targets[0], v.asGate()...); strings.Contains(answer, private) {
+		if _, answer := w.api(route, w.targets[0], v.asGate()...); strings.Contains(answer, private+"-caller") {
+			t.Errorf("%s told a gate who knocked: %s", route.Path, answer)
+		} else if strings.Contains(answer, private) {
 			reached++
 		}
 	}

@@ -152,6 +152,20 @@ func TestNoCredentialAndNoReceivedMessageReachesAHub(t *testing.T) {
 	}
 	released(api.Brief.Call(ctx, agent, gate.Briefing{}))
 
+	// The service reports who knocked, on every channel.
+	const odd = "received-in-an-address!@example.net"
+	g.Messages.Group(circle, friend, odd)
+	g.Messages.Rename("received-title", sim.Message{From: friend, Group: circle})
+	g.Messages.Add(sim.Message{From: odd, Group: circle, Text: "received-in-a-group"})
+	g.Messages.Add(sim.Message{From: odd, Text: "received-from-an-alias"})
+	cfg, err := g.Home.Load()
+	must(t, err)
+	g.Serve()
+	g.Eventually("the knocks", func() bool {
+		sent, _ := h.Traffic()
+		return strings.Count(sent, "/api/gate/doorstep") >= len(cfg.Channels) && strings.Contains(sent, `"address":"alias:`) && strings.Contains(sent, `"members"`)
+	})
+
 	sent, _ := h.Traffic()
 	if !strings.Contains(sent, "sent-to-all") {
 		t.Fatal("the recording lacks a draft that the owner was shown")

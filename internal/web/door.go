@@ -70,8 +70,12 @@ func (v *visit) doorPage() error {
 		Latest       int64
 		NoMe, Hosted bool
 		Gates        []gateView
+		Doorsteps    []doorstepView
 	}{Channels: channels(cfg, rules)[:len(cfg.Channels)], NoMe: len(cfg.Me) == 0, Hosted: v.hosted()}
 	if door.Gates, err = v.gates(); err != nil {
+		return err
+	}
+	if door.Doorsteps, err = v.doorsteps(door.Gates); err != nil {
 		return err
 	}
 	now := v.clock()
@@ -100,18 +104,27 @@ func (v *visit) knocks() error {
 	if err != nil {
 		return err
 	}
-	type knock struct {
-		gate.Knock
-		clock
-		Channel string
-	}
+	return v.part("knocks", v.knocksOn(v.form.Get("channel"), knocks))
+}
+
+type knock struct {
+	gate.Knock
+	clock
+	Channel string
+	// Hosted means that their words are on another machine.
+	Hosted bool
+}
+
+type knocksView struct{ Knocks, More []knock }
+
+func (v *visit) knocksOn(channel string, knocks []gate.Knock) knocksView {
 	var rows []knock
 	now := v.clock()
 	for _, k := range knocks {
-		rows = append(rows, knock{k, now, v.form.Get("channel")})
+		rows = append(rows, knock{k, now, channel, v.hosted()})
 	}
 	shown := min(len(rows), knocksShown)
-	return v.part("knocks", struct{ Knocks, More []knock }{rows[:shown], rows[shown:]})
+	return knocksView{rows[:shown], rows[shown:]}
 }
 
 func (v *visit) checklist() error {
@@ -119,11 +132,21 @@ func (v *visit) checklist() error {
 	if err != nil {
 		return err
 	}
-	type group struct {
-		Title  string
-		People []hub.Party
-	}
-	groups := []group{{Title: "You wrote to them this past year"}, {Title: "In Contacts"}}
+	return v.part("checklist", checklistOn(v.form.Get("channel"), people))
+}
+
+type checklistGroup struct {
+	Title  string
+	People []hub.Party
+}
+
+type checklistView struct {
+	Channel string
+	Groups  []checklistGroup
+}
+
+func checklistOn(channel string, people []gate.Acquaintance) checklistView {
+	groups := []checklistGroup{{Title: "You wrote to them this past year"}, {Title: "In Contacts"}}
 	for _, p := range people {
 		into := &groups[1]
 		if p.WrittenTo {
@@ -131,10 +154,7 @@ func (v *visit) checklist() error {
 		}
 		into.People = append(into.People, p.Party)
 	}
-	return v.part("checklist", struct {
-		Channel string
-		Groups  []group
-	}{v.form.Get("channel"), slices.DeleteFunc(groups, func(g group) bool { return len(g.People) == 0 })})
+	return checklistView{channel, slices.DeleteFunc(groups, func(g checklistGroup) bool { return len(g.People) == 0 })}
 }
 
 func (v *visit) proposedMe() error {
