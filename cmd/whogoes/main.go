@@ -2,7 +2,6 @@
 package main
 
 import (
-	"os"
 	_ "time/tzdata" // calendars need zones on systems that have none
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
@@ -12,5 +11,5 @@ import (
 func main() {
 	// The demo's sends run this program under another name, in osascript's place.
 	sim.Main()
-	os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+	cli.Exec()
 }

@@ -71,7 +71,14 @@ func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error
 }
 
 // Close releases the folder.
-func (a *App) Close() error { return errors.Join(a.Tags.Close(), a.Gate.Close(), a.closeHub()) }
+func (a *App) Close() error { return a.close((*hub.Hub).Close) }
+
+// Leave is a quicker Close, for a process that is about to exit.
+func (a *App) Leave() error { return a.close((*hub.Hub).Leave) }
+
+func (a *App) close(ownHub func(*hub.Hub) error) error {
+	return errors.Join(a.Tags.Close(), a.Gate.Close(), a.closeHub(ownHub))
+}
 
 // HasOwner reports whether a folder has been set up, so that changing it takes the password.
 func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {

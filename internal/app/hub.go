@@ -38,12 +38,12 @@ func (a *App) openHub(ctx context.Context, cfg *config.Config) (_ owner.Account,
 	return a.Account, nil
 }
 
-func (a *App) closeHub() error {
+func (a *App) closeHub(own func(*hub.Hub) error) error {
 	if client := a.membership.client; client != nil {
 		client.Close()
 		return nil
 	}
-	return a.Hub.Close()
+	return own(a.Hub)
 }
 
 // ownersSide serves snazi's web API and the pages, or on a joined gate says where they are.

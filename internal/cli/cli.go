@@ -9,12 +9,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/whogoes/whogoes/internal/api"
+	"github.com/whogoes/whogoes/internal/app"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/version"
@@ -39,14 +41,26 @@ type exitCode int
 
 func (e exitCode) Error() string { return fmt.Sprintf("exit %d", int(e)) }
 
+// Exec runs this process's command line, and exits.
+func Exec() {
+	s := &session{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr}
+	os.Exit(s.run(os.Args[1:], (*app.App).Leave))
+}
+
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	s := &session{stdin: stdin, stdout: stdout, stderr: stderr}
+	return s.run(args, (*app.App).Close)
+}
+
+func (s *session) run(args []string, end func(*app.App) error) int {
 	root := s.root()
 	root.SetArgs(commandFirst(root, args))
 	cmd, err := root.ExecuteContextC(context.Background())
-	if closeErr := s.close(); closeErr != nil {
-		fmt.Fprintln(stderr, "whogoes:", closeErr)
+	if s.app != nil {
+		if err := end(s.app); err != nil {
+			fmt.Fprintln(s.stderr, "whogoes:", err)
+		}
 	}
 	if err == nil {
 		return 0

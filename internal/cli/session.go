@@ -2,8 +2,10 @@ package cli
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -160,11 +162,16 @@ func callAgent[In, Out any](ctx context.Context, s *session, op api.Op[In, Out],
 
 // relay runs an agent's operation and prints its answer.
 func relay[In, Out any](ctx context.Context, s *session, op api.Op[In, Out], in In) error {
-	out, err := callAgent(ctx, s, op, in)
+	answer, err := callAgent(ctx, s, api.Op[In, json.RawMessage](op), in)
 	if err != nil {
 		return err
 	}
-	return s.printJSON(out)
+	var out bytes.Buffer
+	if err := json.Indent(&out, append(answer, '\n'), "", "  "); err != nil {
+		return err
+	}
+	_, err = out.WriteTo(s.stdout)
+	return err
 }
 
 // callOwner runs an owner's operation, and asks for the password only if the gate wants it.

@@ -21,7 +21,7 @@ const asWhogoes = "WHOGOES_TEST_AS_COMMAND"
 func Main(m *testing.M) {
 	sim.Main()
 	if os.Getenv(asWhogoes) != "" || os.Getenv(tag.TokenVariable) != "" {
-		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+		cli.Exec()
 	}
 	if err := os.Setenv("WHOGOES_KEYRING", "off"); err != nil {
 		panic(err)

@@ -11,6 +11,7 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"errors"
+	"os"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,9 @@ type Hub struct {
 	entries entryQueue
 	// unscrubbed means that the WAL may still hold an erased draft.
 	unscrubbed atomic.Bool
+	// changed means that this process has written more than audit entries.
+	changed atomic.Bool
+	path    string
 }
 
 // Open opens or creates a hub in a SQLite file.
@@ -54,7 +58,9 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newHub(db), nil
+	h := newHub(db)
+	h.path = path
+	return h, nil
 }
 
 func newHub(db *sql.DB) *Hub {
@@ -67,6 +73,17 @@ func (h *Hub) Close() error {
 	h.stopListening()
 	h.listener.Wait()
 	return h.db.Close()
+}
+
+// Leave is Close for a process that is about to exit. Closing folds SQLite's WAL
+// into the file and deletes it, which takes a sixth of a quick command, so a short
+// WAL of audit entries, durable as they are, is left for a later command to fold.
+func (h *Hub) Leave() error {
+	const shortWAL = 96 << 10
+	if wal, err := os.Stat(h.path + "-wal"); err == nil && wal.Size() < shortWAL && !h.changed.Load() {
+		return nil
+	}
+	return h.Close()
 }
 
 // Account is one owner's part of the hub.
@@ -173,6 +190,7 @@ func (h *Hub) write(ctx context.Context, do func(*sql.Tx) error) error {
 // change runs do in a transaction that has the account to itself.
 func (a *Account) change(ctx context.Context, do func(*txn) error) error {
 	t := &txn{Account: a}
+	a.hub.changed.Store(true)
 	if err := a.hub.write(ctx, func(tx *sql.Tx) error {
 		// The row lock that this takes is what serialises an account's changes.
 		if err := tx.QueryRowContext(ctx, `UPDATE accounts SET version = version + 1 WHERE id = $1 RETURNING version`, a.id).Scan(new(int64)); err != nil {

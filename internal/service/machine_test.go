@@ -51,7 +51,7 @@ func TestMain(m *testing.M) {
 	switch name := filepath.Base(os.Args[0]); {
 	case strings.HasPrefix(name, "whogoes"):
 		service.Pretend(os.Getenv("FAKE_OS"), os.Getenv("FAKE_ROOT"))
-		os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr))
+		cli.Exec()
 	case name == "caffeinate":
 		_ = os.WriteFile(filepath.Join(os.Getenv("FAKE_ROOT"), "caffeinated"), []byte(strings.Join(os.Args[1:], " ")), 0o600)
 		return

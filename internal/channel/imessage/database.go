@@ -159,6 +159,11 @@ func (db *database) column(name string) string {
 // each scans the rows of a query into the same variables, until visit returns
 // false. Visit must not run a query.
 func (db *database) each(ctx context.Context, query string, args, into []any, visit func() bool) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	// Every query is short, and watching a context would start two goroutines for each.
+	ctx = context.WithoutCancel(ctx)
 	statement, err := db.prepare(ctx, query)
 	if err != nil {
 		return err
