@@ -81,7 +81,12 @@ func (c *Client) call(ctx context.Context, route Route, in, out any) error {
 		return err
 	}
 	defer response.Body.Close()
-	if err := json.NewDecoder(response.Body).Decode(out); err != nil {
+	if raw, wanted := out.(*json.RawMessage); wanted {
+		*raw, err = io.ReadAll(response.Body)
+	} else {
+		err = json.NewDecoder(response.Body).Decode(out)
+	}
+	if err != nil {
 		return c.lost(route, fmt.Errorf("its answer cannot be read: %w", err))
 	}
 	return nil

@@ -50,16 +50,29 @@ type App struct {
 
 // Open opens a folder that has been set up.
 func Open(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error) {
+	return open(ctx, home, log, false)
+}
+
+// OpenToRead is Open for a command that is about to read. It opens Messages while it opens the rules.
+func OpenToRead(ctx context.Context, home *config.Home, log *slog.Logger) (*App, error) {
+	return open(ctx, home, log, true)
+}
+
+func open(ctx context.Context, home *config.Home, log *slog.Logger, toRead bool) (*App, error) {
 	cfg, err := home.Load()
 	if err != nil {
 		return nil, err
 	}
 	a := &App{Home: home, secrets: secret.Open(home.Dir)}
+	a.Gate = &gate.Gate{Home: home, Joined: cfg.Hub, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
+	if toRead {
+		a.Gate.Warm(ctx, cfg)
+	}
 	account, err := a.openHub(ctx, cfg)
 	if err != nil {
-		return nil, err
+		return nil, errors.Join(err, a.Gate.Close())
 	}
-	a.Gate = &gate.Gate{Home: home, Hub: account, Joined: cfg.Hub, OpenChannel: a.openChannel, OpenCapability: a.openCapability, Now: time.Now, Log: log}
+	a.Gate.Hub = account
 	a.API = &api.Server{Gate: a.Gate, Console: &owner.Console{
 		Home: home, Account: account, Gate: a.Gate, Secrets: a.secrets, OwnHub: a.Hub, Membership: a.membership,
 		CheckChannel: a.checkChannel, ChannelLogin: a.channelLogin,

@@ -113,3 +113,8 @@ type Correspondents interface {
 	// WrittenTo returns people, not groups, the most recent first.
 	WrittenTo(ctx context.Context, since time.Time) ([]address.Address, error)
 }
+
+// Warmer is a channel that can get ready for a call while the gate is busy with other things.
+type Warmer interface {
+	Warm(ctx context.Context)
+}

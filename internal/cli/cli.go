@@ -54,7 +54,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 func (s *session) run(args []string, end func(*app.App) error) int {
-	root := s.root()
+	root := s.root(args)
 	root.SetArgs(commandFirst(root, args))
 	cmd, err := root.ExecuteContextC(context.Background())
 	if s.app != nil {
@@ -75,9 +75,10 @@ func (s *session) run(args []string, end func(*app.App) error) int {
 }
 
 // Commands returns the tree of commands, for making manuals and completions.
-func Commands() *cobra.Command { return new(session).root() }
+func Commands() *cobra.Command { return new(session).root(nil) }
 
-func (s *session) root() *cobra.Command {
+// root makes the commands, as far as the group of the one that args start with.
+func (s *session) root(args []string) *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "whogoes",
@@ -103,14 +104,17 @@ Exit codes: 0 success, 1 refusal or failure, 2 usage error, 3 held for the owner
 
 	for _, group := range []struct {
 		id, title string
-		commands  []*cobra.Command
+		commands  func() []*cobra.Command
 	}{
-		{forAgents, "The agent's commands:", s.agentCommands()},
-		{forOwner, "The owner's commands:", s.ownerCommands()},
-		{forSetUp, "Setting up and running:", s.setUpCommands()},
+		{forAgents, "The agent's commands:", s.agentCommands},
+		{forOwner, "The owner's commands:", s.ownerCommands},
+		{forSetUp, "Setting up and running:", s.setUpCommands},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
-		for _, cmd := range group.commands {
+		if len(args) > 0 && slices.ContainsFunc(root.Commands(), func(c *cobra.Command) bool { return c.Name() == args[0] }) {
+			continue
+		}
+		for _, cmd := range group.commands() {
 			cmd.GroupID = group.id
 			root.AddCommand(cmd)
 		}

@@ -32,6 +32,8 @@ type session struct {
 	started bool
 	// leaveService keeps a command that manages or reports on the service from starting it.
 	leaveService bool
+	// reading means that the command's call will read a channel.
+	reading bool
 
 	lines    *bufio.Reader
 	password string
@@ -66,7 +68,11 @@ func (s *session) settings() (*config.Config, error) {
 func (s *session) open(ctx context.Context, level slog.Level) (*app.App, error) {
 	home, err := s.findHome()
 	if err == nil && s.app == nil {
-		s.app, err = app.Open(ctx, home, slog.New(slog.NewTextHandler(s.stderr, &slog.HandlerOptions{Level: level})))
+		open := app.Open
+		if s.reading {
+			open = app.OpenToRead
+		}
+		s.app, err = open(ctx, home, slog.New(slog.NewTextHandler(s.stderr, &slog.HandlerOptions{Level: level})))
 	}
 	return s.app, err
 }
@@ -150,6 +156,7 @@ func answers(socket string) bool {
 
 // callAgent runs an agent's operation.
 func callAgent[In, Out any](ctx context.Context, s *session, op api.Op[In, Out], in In) (out Out, _ error) {
+	s.reading = op.Path == api.Read.Path || op.Path == api.ListNew.Path
 	client, err := s.agentClient(ctx)
 	if err != nil {
 		return out, err
@@ -167,8 +174,8 @@ func relay[In, Out any](ctx context.Context, s *session, op api.Op[In, Out], in 
 		return err
 	}
 	var out bytes.Buffer
-	if err := json.Indent(&out, append(answer, '\n'), "", "  "); err != nil {
-		return err
+	if err := json.Indent(&out, answer, "", "  "); err != nil {
+		return fault.Uncertain.Errorf("the answer is not a gate's: %w", err)
 	}
 	_, err = out.WriteTo(s.stdout)
 	return err

@@ -69,12 +69,14 @@ type Gate struct {
 
 	runner   runner
 	watchers watchers
+	warming  sync.WaitGroup
 	// permits holds the tickets of the tool calls for which a turn is waiting.
 	permits sync.Map
 }
 
 // Close releases the channels and the gate's database.
 func (g *Gate) Close() (err error) {
+	g.warming.Wait()
 	g.watchers.stop()
 	g.mu.Lock()
 	defer g.mu.Unlock()

@@ -35,3 +35,16 @@ func (g *Gate) ProbeCapability(ctx context.Context, spec config.Capability) (war
 	}
 	return opened.Probe(ctx)
 }
+
+// Warm begins to open the default channel, if that is local. It reads no message.
+func (g *Gate) Warm(ctx context.Context, cfg *config.Config) {
+	spec, err := cfg.Channel("")
+	if err != nil || spec.IsMail() {
+		return
+	}
+	// Whatever fails here fails again, with its cause, in the call that needs the channel.
+	ch, _ := g.channel(cfg, spec)
+	if warmer, ok := ch.(channel.Warmer); ok {
+		g.warming.Go(func() { warmer.Warm(ctx) })
+	}
+}

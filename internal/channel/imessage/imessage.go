@@ -51,6 +51,7 @@ var _ interface {
 	channel.SendProber
 	channel.Watcher
 	channel.Settler
+	channel.Warmer
 } = (*Channel)(nil)
 
 // New returns a channel. It does no I/O.
@@ -72,6 +73,13 @@ func expandHome(path string) string {
 		return filepath.Join(home, rest)
 	}
 	return path
+}
+
+// Warm opens the database, which takes SQLite as long as a whole read does.
+func (c *Channel) Warm(ctx context.Context) {
+	if db, err := c.acquire(ctx); err == nil {
+		_ = db.release() // the channel holds it too, so nothing is closed
+	}
 }
 
 // Probe checks that the database can be read.
