@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"os/exec"
 	"time"
@@ -9,7 +10,12 @@ import (
 func init() { register("reading", reading) }
 
 // readingTrials are the commands on one database.
-type readingTrials struct{ floor, listNew, read, scan, search *trial }
+type readingTrials struct {
+	floor, listNew, read, scan, search *trial
+	// served is read on a second gate, whose service is running.
+	served  *trial
+	service *server
+}
 
 // reading times list-new over the last hour of messages, a read of 100 and a
 // search whose only hit is the oldest message.
@@ -22,9 +28,10 @@ func reading(l *lab) error {
 		}
 		large, err := l.readingTrials(schema, 1_000_000)
 		if err != nil {
-			return err
+			return errors.Join(err, small.service.stop())
 		}
-		if err := interleave(l.runs, small.floor, small.listNew, small.read, large.floor, large.listNew, large.read); err != nil {
+		err = interleave(l.runs, small.floor, small.listNew, small.read, small.served, large.floor, large.listNew, large.read, large.served)
+		if err := errors.Join(err, small.service.stop(), large.service.stop()); err != nil {
 			return err
 		}
 		if err := interleave(max(1, l.runs/8), small.scan, small.search, large.scan, large.search); err != nil {
@@ -37,6 +44,7 @@ func reading(l *lab) error {
 			}
 			line("list-new", t.listNew, t.floor, small.listNew)
 			line("read", t.read, t.floor, small.read)
+			line("read, served", t.served, t.floor, small.served)
 			line("search", t.search, t.scan, small.search)
 		}
 	}
@@ -60,6 +68,11 @@ func (l *lab) readingTrials(schema string, messages int) (t readingTrials, err e
 	if err != nil {
 		return t, err
 	}
+	served, err := l.newGate(db)
+	if err != nil {
+		return t, err
+	}
+	service, err := served.serve()
 	// The databases are cached, so a window is counted back from their last message.
 	last := func(window time.Duration) string {
 		return fmt.Sprint(int((time.Since(newestMessage) + window).Minutes()))
@@ -69,6 +82,8 @@ func (l *lab) readingTrials(schema string, messages int) (t readingTrials, err e
 		scan:    &trial{want: "1\n", command: func() *exec.Cmd { return exec.Command(scan, db, rareWord) }},
 		listNew: &trial{want: friend, command: func() *exec.Cmd { return g.command("list-new", "--since", last(time.Hour)) }},
 		read:    &trial{want: `"from_me"`, command: func() *exec.Cmd { return g.command("read", friend, "--since", last(7*24*time.Hour)) }},
+		served:  &trial{want: `"from_me"`, command: func() *exec.Cmd { return served.command("read", friend, "--since", last(7*24*time.Hour)) }},
+		service: service,
 		search:  &trial{want: "I bought a " + rareWord, command: func() *exec.Cmd { return g.command("search", rareWord) }},
-	}, nil
+	}, err
 }
