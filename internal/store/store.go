@@ -42,7 +42,8 @@ func schema(name string) fs.FS {
 	return sub
 }
 
-const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)&_pragma=foreign_keys(ON)"
+// Each pooled connection would otherwise grow a cache of 2 MB, of pages that the OS caches anyway.
+const sqliteOptions = "_txlock=immediate&_pragma=busy_timeout(10000)&_pragma=synchronous(FULL)&_pragma=secure_delete(ON)&_pragma=foreign_keys(ON)&_pragma=cache_size(-128)"
 
 // OpenSQLite opens or creates the database at path and applies the goose
 // migrations, numbered from 1, that it lacks.
