@@ -89,10 +89,15 @@ func endurance(l *lab) (err error) {
 			return err
 		}
 		if fmt.Printf("| %d | %.1f |\n", step*calls, size); step == steps {
-			return nil
+			break
 		}
 		if err := service.load(calls, mix...); err != nil {
 			return err
 		}
 	}
+	// Long enough for idle connections to close, and for Go to collect unasked.
+	time.Sleep(150 * time.Second)
+	size, err := service.residentMB()
+	fmt.Printf("| Idle again | %.1f |\n", size)
+	return err
 }

@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"modernc.org/sqlite"
 
@@ -111,6 +112,7 @@ func open(ctx context.Context, opts Options, file fs.FileInfo, cache int) (*data
 	db := &database{Options: opts, file: file, pool: sql.OpenDB(&connector{name: name, path: opts.DB, file: file})}
 	db.pool.SetMaxOpenConns(maxConnections)
 	db.pool.SetMaxIdleConns(maxConnections)
+	db.pool.SetConnMaxIdleTime(time.Minute)
 	db.users.Store(1)
 	rows, err := db.pool.QueryContext(ctx, "SELECT * FROM message LIMIT 0")
 	if err == nil {
