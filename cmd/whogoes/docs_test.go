@@ -131,7 +131,7 @@ func TestTheManualsLinksAndTestNamesLeadSomewhere(t *testing.T) {
 	for _, source := range pages(t, "internal/*/*_test.go") {
 		tests.WriteString(source)
 	}
-	anchors := strings.NewReplacer(" ", "-", "(", "", ")", "", "'", "", "`", "", ",", "")
+	anchors := strings.NewReplacer(" ", "-", "(", "", ")", "", "'", "", "`", "", ",", "", ":", "")
 	for path, page := range manual {
 		for _, link := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]+))?\)`).FindAllStringSubmatch(page, -1) {
 			target := path
