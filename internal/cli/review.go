@@ -70,7 +70,7 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 	choices := []string{"[y]es", "[n]o"}
 	switch r.Card.Standing {
 	case hub.StandingRule:
-		choices = append(choices, "for a [d]ay", "yes, [u]nverified too", "[b]lock")
+		choices = append(choices, "for a [d]ay", "with [u]nverified messages", "[b]lock")
 		if slices.ContainsFunc(r.Card.Parties, func(p hub.Party) bool { return p.Address.Kind() == address.Group }) {
 			choices = append(choices, "yes, every [m]ember too")
 		}
