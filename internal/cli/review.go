@@ -72,7 +72,7 @@ func (s *session) askDecision(r hub.Request) (answer owner.Answer, skip bool) {
 	case hub.StandingRule:
 		choices = append(choices, "for a [d]ay", "with [u]nverified messages", "[b]lock")
 		if slices.ContainsFunc(r.Card.Parties, func(p hub.Party) bool { return p.Address.Kind() == address.Group }) {
-			choices = append(choices, "yes, every [m]ember too")
+			choices = append(choices, "with every [m]ember")
 		}
 	case hub.StandingWrite:
 		choices = append(choices, "for a [d]ay", "[a]lways")
