@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -18,7 +19,18 @@ type requestsSeen struct {
 }
 
 func (c *call) requestsNow(ctx context.Context) (requestsSeen, error) {
-	seen := requestsSeen{c.Now().UnixMilli(), map[string]hub.Status{}}
+	seen := requestsSeen{Statuses: map[string]hub.Status{}}
+	// The hub's own times say what is new, since its clock need not be ours.
+	newest, err := c.Hub.Requests(ctx, hub.RequestQuery{Agent: c.agent.Name, Limit: 1})
+	if err != nil {
+		return seen, err
+	}
+	for _, r := range newest {
+		if seen.Since = r.CreatedAt.UnixMilli() + 1; r.CreatedAt.After(c.Now().Add(time.Minute)) {
+			// The clock has been set back, and new requests will be older than this one.
+			seen.Since = c.Now().UnixMilli()
+		}
+	}
 	open, err := c.Hub.Requests(ctx, hub.RequestQuery{Agent: c.agent.Name, Open: true})
 	for _, r := range open {
 		seen.Statuses[r.ID] = r.Status

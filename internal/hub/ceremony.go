@@ -61,8 +61,12 @@ func (d Device) AddPasskey(ctx context.Context, origin string, response []byte) 
 		return err
 	}
 	return d.Account.change(ctx, func(t *txn) error {
+		made, err := t.stamp(ctx)
+		if err != nil {
+			return err
+		}
 		if err := t.exec(ctx, `INSERT INTO passkeys (account_id, id, site, name, credential, created_at, used_at) VALUES ($1, $2, $3, $4, $5, $6, 0)`,
-			passkeyID(credential), PasskeySite(origin), d.Name, string(body), millis(t.now)); err != nil {
+			passkeyID(credential), PasskeySite(origin), d.Name, string(body), millis(made)); err != nil {
 			return err
 		}
 		return t.audit(ctx, Entry{Actor: d.Owner().actor(), Action: "add passkey", Outcome: OK, Detail: PasskeySite(origin)})

@@ -50,9 +50,13 @@ func (a *Account) SignIn(ctx context.Context, by Owner, name, method string) (Se
 	}
 	secrets := Secrets{rand.Text(), rand.Text()}
 	err := a.change(ctx, func(t *txn) error {
+		made, err := t.stamp(ctx)
+		if err != nil {
+			return err
+		}
 		if err := t.exec(ctx, `INSERT INTO devices (account_id, id, key_hash, cookie_hash, name, method, created_at, seen_at)
 			VALUES ($1, $2, $3, $4, $5, $6, $7, $7)`,
-			NewID(), tokenHash(secrets.Key), tokenHash(secrets.Cookie), name, method, millis(t.now)); err != nil {
+			NewID(), tokenHash(secrets.Key), tokenHash(secrets.Cookie), name, method, millis(made)); err != nil {
 			return err
 		}
 		return t.audit(ctx, Entry{Actor: Owner{Via: name, Proof: Fresh}.actor(), Action: "sign-in", Outcome: OK, Detail: "by " + method})

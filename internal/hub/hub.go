@@ -150,9 +150,10 @@ type querier interface {
 // txn is one change to an account.
 type txn struct {
 	*Account
-	tx     *sql.Tx
-	now    time.Time
-	erased bool
+	tx      *sql.Tx
+	now     time.Time
+	stamped int64
+	erased  bool
 }
 
 // exec runs a statement whose $1 is the account's id.

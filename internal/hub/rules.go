@@ -132,14 +132,17 @@ func (t *txn) setRule(ctx context.Context, by Owner, r policy.Rule, request stri
 	if err != nil {
 		return r, err
 	}
-	r.Expires, r.DecidedAt, r.DecidedBy = fromMillis(millis(r.Expires)), fromMillis(millis(t.now)), by.actor()
+	if r.DecidedAt, err = t.stamp(ctx); err != nil {
+		return r, err
+	}
+	r.Expires, r.DecidedBy = fromMillis(millis(r.Expires)), by.actor()
 	if err := t.tx.QueryRowContext(ctx, `INSERT INTO rules (account_id, channel, subject, status, rights, label, agent_label, expires_at, decided_at, decided_by)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
 		ON CONFLICT (account_id, channel, subject) DO UPDATE SET status = $4, rights = $5, expires_at = $8, decided_at = $9, decided_by = $10,
 			label = CASE WHEN $6 = '' THEN rules.label ELSE $6 END,
 			agent_label = CASE WHEN $6 = '' AND $7 = '' THEN rules.agent_label ELSE $7 END
 		RETURNING label, agent_label`,
-		t.id, r.Channel, string(r.Subject), string(r.Status), string(rights), r.Label, r.AgentLabel, millis(r.Expires), millis(t.now), r.DecidedBy,
+		t.id, r.Channel, string(r.Subject), string(r.Status), string(rights), r.Label, r.AgentLabel, millis(r.Expires), millis(r.DecidedAt), r.DecidedBy,
 	).Scan(&r.Label, &r.AgentLabel); err != nil {
 		return r, err
 	}

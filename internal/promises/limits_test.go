@@ -184,7 +184,8 @@ func TestLimitOfSendsWithoutAsking(t *testing.T) {
 			g.Allow(imessage, friend, policy.Plain)
 			// A send that fails counts too, and with no osascript it fails at once.
 			g.Configure(func(cfg *config.Config) { cfg.Channels[0].Osascript = filepath.Join(g.Dir, "absent") })
-			start := time.Now()
+			// Well after the rule, so that the first send is stamped with this very time.
+			start := time.Now().Add(time.Second)
 			now := start
 			g.Hub.Now = func() time.Time { return now }
 			send := func(agent *api.Client, to string, want hub.Status) {
