@@ -155,7 +155,7 @@ func (t *txn) insert(ctx context.Context, f Filing, leave leave) error {
 			allowance, weight, grant_id, created_at, expires_at, decided_by, gate_id, gate)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
 		f.ID, f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, string(card), string(status),
-		leave.used.Name, leave.used.Weight, leave.grant, millis(made), millis(made.Add(lasts)), leave.by, t.gate.ID, t.gate.Name)
+		leave.used.Name, leave.used.Weight, leave.grant, millis(made), millis(t.now.Add(lasts)), leave.by, t.gate.ID, t.gate.Name)
 	if err == nil && n == 0 {
 		err = fault.Conflict.Errorf("another gate's request has that id; ask again, with a new key if you gave one")
 	}

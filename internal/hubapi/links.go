@@ -8,6 +8,7 @@ import (
 	"encoding/hex"
 	"encoding/json"
 	"strings"
+	"time"
 	"unicode/utf8"
 
 	"github.com/whogoes/whogoes/internal/address"
@@ -43,7 +44,7 @@ func (r reader) file(ctx context.Context, parameter, kind string, card hub.Card,
 	request, err := r.account.File(ctx, hub.Filing{ID: hub.NewID(), Agent: r.Name, Kind: kind, Channel: r.channel, Hash: hex.EncodeToString(hash[:]), Card: card})
 	pages, _, _ := strings.Cut(request.URL, "?")
 	return link{pages + "?" + parameter + "=" + request.ID, request.ID,
-		request.ExpiresAt.Format("2006-01-02T15:04:05.000Z"), request.ExpiresAt.Sub(request.CreatedAt).Milliseconds()}, err
+		request.ExpiresAt.Format("2006-01-02T15:04:05.000Z"), request.ExpiresAt.Sub(request.CreatedAt).Round(time.Second).Milliseconds()}, err
 }
 
 type senderQuery struct {

@@ -120,6 +120,7 @@ func TestLimitOfARequestsBody(t *testing.T) {
 func TestLimitOfPendingRequests(t *testing.T) {
 	t.Parallel()
 	g := gatetest.New(t)
+	// All are made in one instant, which must not confuse the pages of the list.
 	now := time.Now()
 	g.Hub.Now = func() time.Time { return now }
 	ask := func(agent *api.Client, n int) (gate.Asked, error) {
@@ -127,10 +128,6 @@ func TestLimitOfPendingRequests(t *testing.T) {
 	}
 	var ids []string
 	for n := range 50 {
-		// Threes share an instant, so that a page of the list can end within one.
-		if n%3 == 0 {
-			now = now.Add(time.Second)
-		}
 		asked, err := ask(g.Agent, n)
 		must(t, err)
 		ids = append(ids, asked.Request.ID)
