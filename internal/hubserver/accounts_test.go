@@ -33,8 +33,8 @@ func tokenIn(html string) string { return regexp.MustCompile(`[0-9a-f]{64}`).Fin
 func TestSignUpIsClosedByDefault(t *testing.T) {
 	s := newSite(t, hubserver.Settings{})
 	_, code, _ := strings.Cut(must(s.hub.Invite(t.Context(), ann)), "#")
-	s.refused(s.try("/sign-up", signUp(ann, code)...), "no sign-ups")
-	s.lacks(s.open(&visitor.Visitor{Base: s.url}, "/"), "/sign-up")
+	s.Refused(s.try("/sign-up", signUp(ann, code)...), "no sign-ups")
+	s.Lacks(s.open(&visitor.Visitor{Base: s.url}, "/"), "/sign-up")
 }
 
 func TestAnInvitationMakesOneAccountForItsEmail(t *testing.T) {
@@ -42,13 +42,13 @@ func TestAnInvitationMakesOneAccountForItsEmail(t *testing.T) {
 	_, replaced, _ := strings.Cut(must(s.hub.Invite(t.Context(), ann)), "#")
 	_, code, _ := strings.Cut(must(s.hub.Invite(t.Context(), ann)), "#")
 	for _, form := range [][]string{signUp(ann, ""), signUp(ann, replaced), signUp(bob, code)} {
-		s.refused(s.try("/sign-up", form...), "no invitation")
+		s.Refused(s.try("/sign-up", form...), "no invitation")
 	}
 	browser := &visitor.Visitor{Base: s.url}
 	must(s.post(browser, "/sign-up", signUp(" Ann@Example.com", code)...))
-	s.refused(s.try("/sign-up", signUp(ann, code)...), "exists already")
+	s.Refused(s.try("/sign-up", signUp(ann, code)...), "exists already")
 	must(s.post(browser, "/settings/delete", "confirm", password))
-	s.refused(s.try("/sign-up", signUp(ann, code)...), "no invitation")
+	s.Refused(s.try("/sign-up", signUp(ann, code)...), "no invitation")
 }
 
 func TestAnAccountFromSignUpToDeletion(t *testing.T) {
@@ -58,7 +58,7 @@ func TestAnAccountFromSignUpToDeletion(t *testing.T) {
 	token, recovery := tokenIn(welcome), regexp.MustCompile(`(\w{5}-){4}\w{5}`).FindString(welcome)
 	s.answers(http.StatusOK, "GET /api/senders", hubapi.TokenHeader, token)
 	for page, words := range map[string]string{"/": "No gate has joined", "/people": "No rules yet", "/activity": "sign-in", "/settings": ann} {
-		s.has(s.open(browser, page), words)
+		s.Has(s.open(browser, page), words)
 	}
 
 	if reply := must(s.post(browser, "/settings/token")); reply.Need != "confirm" {
@@ -69,21 +69,21 @@ func TestAnAccountFromSignUpToDeletion(t *testing.T) {
 	s.answers(http.StatusOK, "GET /api/senders", hubapi.TokenHeader, next)
 
 	const renewed = "another password"
-	s.refused(s.try("/recover", "email", bob, "code", recovery, "password", renewed, "again", renewed), "wrong email or recovery code")
-	s.ok(s.try("/recover", "email", ann, "code", recovery, "password", renewed, "again", renewed))
-	s.has(s.open(browser, "/settings"), signInPage)
+	s.Refused(s.try("/recover", "email", bob, "code", recovery, "password", renewed, "again", renewed), "wrong email or recovery code")
+	s.OK(s.try("/recover", "email", ann, "code", recovery, "password", renewed, "again", renewed))
+	s.Has(s.open(browser, "/settings"), signInPage)
 	for _, email := range []string{ann, "nobody@example.com"} {
-		s.refused(s.try("/sign-in", "email", email, "password", password), "wrong email or password")
+		s.Refused(s.try("/sign-in", "email", email, "password", password), "wrong email or password")
 	}
 	must(s.post(browser, "/sign-in", "email", "ANN@example.com", "password", renewed))
 
 	_, err := s.post(browser, "/settings/delete", "confirm", password)
-	s.refused(err, "wrong password")
+	s.Refused(err, "wrong password")
 	must(s.post(browser, "/settings/delete", "confirm", renewed))
-	s.has(s.open(browser, "/settings"), signInPage)
+	s.Has(s.open(browser, "/settings"), signInPage)
 	s.answers(http.StatusUnauthorized, "GET /api/senders", hubapi.TokenHeader, next)
-	s.has(s.open(other.browser, "/settings"), bob)
-	s.lacks(s.logged(), password, renewed, token, next, recovery, browser.Key, browser.Cookie.Value, "example.com")
+	s.Has(s.open(other.browser, "/settings"), bob)
+	s.Lacks(s.log.String(), password, renewed, token, next, recovery, browser.Key, browser.Cookie.Value, "example.com")
 }
 
 func TestAnExportHoldsTheWholeTrailAndNoSecret(t *testing.T) {
@@ -101,12 +101,12 @@ func TestAnExportHoldsTheWholeTrailAndNoSecret(t *testing.T) {
 		Email                                  string
 		Rules, Gates, Requests, Devices, Audit []json.RawMessage
 	}
-	s.ok(json.Unmarshal([]byte(text), &export))
+	s.OK(json.Unmarshal([]byte(text), &export))
 	trail := must(m.Audit(t.Context(), hub.AuditQuery{Limit: 2 * people}))
 	if export.Email != ann || len(export.Rules) != people || len(export.Gates)+len(export.Requests)+len(export.Devices) != 3 || len(export.Audit) != len(trail) {
 		t.Errorf("%d rules and %d of %d entries in:\n%.2000s", len(export.Rules), len(export.Audit), len(trail), text)
 	}
-	s.lacks(text, m.token, m.recovery, m.gateKey, m.browser.Key, "argon2", "_hash\"")
+	s.Lacks(text, m.token, m.recovery, m.gateKey, m.browser.Key, "argon2", "_hash\"")
 }
 
 func TestThePagesWorkForSeveralGates(t *testing.T) {
@@ -115,20 +115,20 @@ func TestThePagesWorkForSeveralGates(t *testing.T) {
 	office := must(m.Join(t.Context(), strings.Repeat("k", 32), "office", hub.Profile{Region: "GB", Channels: []hub.Channel{{ID: "uk", Name: "<b>London</b>", Type: "imessage"}}}))
 	must(s.post(m.browser, "/people/add", "channel", "uk", "subject", "07400 123456", "status", "approved"))
 	must(s.post(m.browser, "/people/add", "channel", "imessage", "subject", "(202) 555-0100", "status", "denied"))
-	s.has(s.open(m.browser, "/people?channel=uk"), "447400123456", "&lt;b&gt;London")
-	s.has(s.open(m.browser, "/people"), "12025550100")
+	s.Has(s.open(m.browser, "/people?channel=uk"), "447400123456", "&lt;b&gt;London")
+	s.Has(s.open(m.browser, "/people"), "12025550100")
 
 	first, second := s.file(m.gate, hub.Card{Title: "From the Mac"}), s.file(office, hub.Card{Title: "From the office"})
 	door := s.open(m.browser, "/")
-	s.has(door, "From the Mac", "From the office", "<b>office</b>")
-	s.lacks(door, "/door/knocks", "<b>London")
+	s.Has(door, "From the Mac", "From the office", "<b>office</b>")
+	s.Lacks(door, "/door/knocks", "<b>London")
 	must(m.browser.Tap(t.Context(), first.URL, "Approve"))
 	must(s.post(m.browser, "/settings/confirm-gate", "id", m.gate.Gate().ID))
 	must(s.post(m.browser, "/settings/remove-gate", "id", office.Gate().ID))
 	if a, b := must(m.Request(t.Context(), first.ID)).Status, must(m.Request(t.Context(), second.ID)).Status; a != hub.Approved || b != hub.Denied {
 		t.Errorf("the requests are %s and %s", a, b)
 	}
-	s.lacks(s.open(m.browser, "/settings"), "unconfirmed", "office")
+	s.Lacks(s.open(m.browser, "/settings"), "unconfirmed", "office")
 }
 
 func TestAPasskeySignsInToItsOwnAccountOnAnyServer(t *testing.T) {
@@ -150,14 +150,14 @@ func TestAPasskeySignsInToItsOwnAccountOnAnyServer(t *testing.T) {
 
 	assert := func(key virtualwebauthn.Credential) string {
 		options := string(must(second.post(&visitor.Visitor{Base: second.url}, "/sign-in/passkey", "email", ann)).Options)
-		s.lacks(options, base64.RawURLEncoding.EncodeToString(key.ID))
+		s.Lacks(options, base64.RawURLEncoding.EncodeToString(key.ID))
 		return virtualwebauthn.CreateAssertionResponse(party, device, key, *must(virtualwebauthn.ParseAssertionOptions(options)))
 	}
-	s.refused(s.try("/sign-in/passkey", "assertion", assert(copied)), "not one of yours")
+	s.Refused(s.try("/sign-in/passkey", "assertion", assert(copied)), "not one of yours")
 	browser, answer := &visitor.Visitor{Base: s.url}, assert(key)
 	must(s.post(browser, "/sign-in/passkey", "assertion", answer))
-	s.has(s.open(browser, "/settings"), ann)
-	s.refused(s.try("/sign-in/passkey", "assertion", answer), "used up")
+	s.Has(s.open(browser, "/settings"), ann)
+	s.Refused(s.try("/sign-in/passkey", "assertion", answer), "used up")
 }
 
 func TestOneAddressHasSoManyTriesOnAllServersTogether(t *testing.T) {

@@ -20,19 +20,19 @@ func TestARegisteredChannelHasRulesWithoutAGate(t *testing.T) {
 	allow := func(channel string) error {
 		return post("/people/add", "channel", channel, "subject", bob, "status", "approved")
 	}
-	s.refused(allow("work-mail"), "no channel")
-	s.refused(post("/settings/add-channel", "name", "Work", "type", "fax"), "imessage, gmail")
-	s.ok(post("/settings/add-channel", "name", " Work  <Mail> ", "type", "gmail"))
-	s.has(s.open(m.browser, s.url+"/settings"), "Work &lt;Mail&gt;", "id work-mail")
-	s.ok(allow("work-mail"))
-	s.ok(m.gate.DropChannel(t.Context(), proven, "work-mail"))
-	s.has(status("work-mail"), "approved")
-	s.ok(post("/settings/remove-channel", "channel", "work-mail"))
-	s.has(status("work-mail"), "unknown")
+	s.Refused(allow("work-mail"), "no channel")
+	s.Refused(post("/settings/add-channel", "name", "Work", "type", "fax"), "imessage, gmail")
+	s.OK(post("/settings/add-channel", "name", " Work  <Mail> ", "type", "gmail"))
+	s.Has(s.open(m.browser, s.url+"/settings"), "Work &lt;Mail&gt;", "id work-mail")
+	s.OK(allow("work-mail"))
+	s.OK(m.gate.DropChannel(t.Context(), proven, "work-mail"))
+	s.Has(status("work-mail"), "approved")
+	s.OK(post("/settings/remove-channel", "channel", "work-mail"))
+	s.Has(status("work-mail"), "unknown")
 
 	// Registering a gate's channel only renames it.
-	s.ok(post("/settings/add-channel", "name", "Texts", "type", "imessage", "channel", "iMessage"))
-	s.ok(allow("imessage"))
-	s.ok(post("/settings/remove-channel", "channel", "imessage"))
-	s.has(status("imessage"), "approved")
+	s.OK(post("/settings/add-channel", "name", "Texts", "type", "imessage", "channel", "iMessage"))
+	s.OK(allow("imessage"))
+	s.OK(post("/settings/remove-channel", "channel", "imessage"))
+	s.Has(status("imessage"), "approved")
 }

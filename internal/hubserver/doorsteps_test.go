@@ -31,40 +31,40 @@ func (s *site) tryDoorsteps() {
 	g := must(m.Join(ctx, key, "other", profile))
 	export := func() string {
 		var text strings.Builder
-		s.ok(must(m.Export(ctx, proven))(&text))
+		s.OK(must(m.Export(ctx, proven))(&text))
 		return text.String()
 	}
 	claimed, old := knockOf(bob, "Mum"), knockOf("old@example.net", "")
 	claimed.Label, old.Latest = "Forged label", time.Now().AddDate(0, 0, -8)
 	version := must(m.Wait(ctx, 0))
-	s.ok(g.Report(ctx, hub.Doorstep{Channel: "c0", People: []hub.Knock{claimed, old, knockOf("*@example.net", "")}}))
-	s.ok(g.Report(ctx, hub.Doorstep{Channel: "c0", WrittenTo: true, People: []hub.Knock{knockOf("known@example.org", "")}}))
+	s.OK(g.Report(ctx, hub.Doorstep{Channel: "c0", People: []hub.Knock{claimed, old, knockOf("*@example.net", "")}}))
+	s.OK(g.Report(ctx, hub.Doorstep{Channel: "c0", WrittenTo: true, People: []hub.Knock{knockOf("known@example.org", "")}}))
 	if must(m.Wait(ctx, 0)) != version {
 		s.t.Error("a report woke the account's gates")
 	}
 	door := s.open(m.browser, "/")
-	s.has(door, bob, "<q><bdi>Mum", "read token alone")
-	s.lacks(door, "Forged label", "example.net", "known@example.org", "/door/peek", "Its own name</bdi> on")
-	s.has(export(), bob, "known@example.org")
+	s.Has(door, bob, "<q><bdi>Mum", "read token alone")
+	s.Lacks(door, "Forged label", "example.net", "known@example.org", "/door/peek", "Its own name</bdi> on")
+	s.Has(export(), bob, "known@example.org")
 	if seen := must(m.gate.Doorsteps(ctx, proven)); len(seen) > 0 {
 		s.t.Errorf("another gate reads %v", seen)
 	}
 
-	s.refused(g.Report(ctx, hub.Doorstep{Channel: "imessage"}), "no channel")
-	s.refused(g.Report(ctx, hub.Doorstep{Channel: "c0", People: make([]hub.Knock, hub.MaxKnocks+1)}), "at most")
+	s.Refused(g.Report(ctx, hub.Doorstep{Channel: "imessage"}), "no channel")
+	s.Refused(g.Report(ctx, hub.Doorstep{Channel: "c0", People: make([]hub.Knock, hub.MaxKnocks+1)}), "at most")
 	one := []hub.Knock{knockOf("eve@example.org", "")}
 	for _, c := range profile.Channels[1:19] {
-		s.ok(g.Report(ctx, hub.Doorstep{Channel: c.ID, People: one}))
+		s.OK(g.Report(ctx, hub.Doorstep{Channel: c.ID, People: one}))
 	}
-	s.refused(g.Report(ctx, hub.Doorstep{Channel: "c19", People: one}), "unconfirmed")
+	s.Refused(g.Report(ctx, hub.Doorstep{Channel: "c19", People: one}), "unconfirmed")
 
-	s.ok(m.ConfirmGate(ctx, proven, g.Gate().ID))
+	s.OK(m.ConfirmGate(ctx, proven, g.Gate().ID))
 	door = s.open(m.browser, "/")
-	s.has(door, "<b><bdi>Mum", "known@example.org")
-	s.lacks(door, "read token alone")
+	s.Has(door, "<b><bdi>Mum", "known@example.org")
+	s.Lacks(door, "read token alone")
 	must(s.post(m.browser, "/people/add", "channel", "c0", "subject", bob, "status", "denied"))
-	s.lacks(s.open(m.browser, "/"), bob)
+	s.Lacks(s.open(m.browser, "/"), bob)
 
-	s.ok(m.RemoveGate(ctx, proven, g.Gate().ID))
-	s.lacks(export(), "eve@example.org", "known@example.org")
+	s.OK(m.RemoveGate(ctx, proven, g.Gate().ID))
+	s.Lacks(export(), "eve@example.org", "known@example.org")
 }

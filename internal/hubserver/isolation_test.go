@@ -37,10 +37,10 @@ func newWalk(s *site) *walk {
 	v := w.victim
 	rule := policy.Rule{Channel: "imessage", Subject: bob, Status: policy.Approved, Rights: policy.Plain, Label: private + " label"}
 	rule = must(v.SetRules(ctx, proven, rule))[0]
-	s.ok(v.Release(ctx, proven, "imessage", bob, "message-1", private+" digest"))
-	s.ok(v.RegisterChannel(ctx, proven, hub.Channel{ID: "imessage", Type: "imessage", Name: private + " channel"}))
+	s.OK(v.Release(ctx, proven, "imessage", bob, "message-1", private+" digest"))
+	s.OK(v.RegisterChannel(ctx, proven, hub.Channel{ID: "imessage", Type: "imessage", Name: private + " channel"}))
 	knocks := []hub.Knock{knockOf(private+"-caller@example.org", private+" contact")}
-	s.ok(v.gate.Report(ctx, hub.Doorstep{Channel: "imessage", People: knocks}))
+	s.OK(v.gate.Report(ctx, hub.Doorstep{Channel: "imessage", People: knocks}))
 	file := func(d *hub.Decision, standing hub.Standing) hub.Request {
 		r := s.file(v.gate, hub.Card{Title: private + " title", Standing: standing, Parties: []hub.Party{{Address: bob}}, Draft: hub.Draft{Text: private + " draft"}})
 		if d != nil {
@@ -54,7 +54,7 @@ func newWalk(s *site) *walk {
 	must(v.gate.Claim(ctx, running.ID, running.Hash))
 	var action struct{ Code string }
 	_, answer := s.call("POST /api/action-link", `{"type":"pay","payload":{},"description":"`+private+` action"}`, v.asGate()...)
-	s.ok(json.Unmarshal([]byte(answer), &action))
+	s.OK(json.Unmarshal([]byte(answer), &action))
 
 	target := func(id, hash string, link url.Values) {
 		fields := map[string]any{
@@ -87,7 +87,7 @@ func newWalk(s *site) *walk {
 // state is all of the victim's, but for what exporting it changes.
 func (w *walk) state() string {
 	var text strings.Builder
-	w.ok(must(w.victim.Export(w.t.Context(), proven))(&text))
+	w.OK(must(w.victim.Export(w.t.Context(), proven))(&text))
 	var kept []string
 	for line := range strings.Lines(text.String()) {
 		if !strings.Contains(line, `"export`) {
@@ -221,8 +221,8 @@ func (w *walk) run(t *testing.T) {
 
 	// The same calls with the victim's own credentials do reach their things.
 	_, card := w.page("GET /decide", w.targets[0], v.browser, "")
-	w.has(card, private+" draft")
-	w.has(w.open(v.browser, "/"), private+"-caller")
+	w.Has(card, private+" draft")
+	w.Has(w.open(v.browser, "/"), private+"-caller")
 	reached := 0
 	for _, route := range hubapi.Routes() {
 		if _, answer := w.api(route, w.targets[0], v.asGate()...); strings.Contains(answer, private+"-caller") {

@@ -55,7 +55,7 @@ func TestADatabaseThatHangsGives503(t *testing.T) {
 	between.Lock()
 	var calls sync.WaitGroup
 	for _, route := range []string{"GET /readyz", "GET /api/senders/check?address=bob@example.com", "POST /api/gate/self"} {
-		calls.Go(func() { s.lacks(s.answers(http.StatusServiceUnavailable, route, m.asGate()...), "127.0.0.1", "user=") })
+		calls.Go(func() { s.Lacks(s.answers(http.StatusServiceUnavailable, route, m.asGate()...), "127.0.0.1", "user=") })
 	}
 	if status, answer := do(must(m.browser.Request(t.Context(), "/people", nil))); status != http.StatusServiceUnavailable {
 		t.Errorf("a page answered %d: %s", status, answer)
@@ -65,5 +65,5 @@ func TestADatabaseThatHangsGives503(t *testing.T) {
 	between.Unlock()
 
 	s.answers(http.StatusOK, "GET /readyz")
-	s.has(s.open(m.browser, r.URL), `data-status="approved"`)
+	s.Has(s.open(m.browser, r.URL), `data-status="approved"`)
 }

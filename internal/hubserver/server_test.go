@@ -9,30 +9,21 @@ import (
 	"net/url"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/hubapi"
 	"github.com/whogoes/whogoes/internal/hubserver"
 	"github.com/whogoes/whogoes/internal/store/pgtest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
-
-func (s *site) eventually(what string, holds func() bool) {
-	s.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !holds(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			s.t.Fatalf("never: %s", what)
-		}
-	}
-}
 
 func TestLinksComeFromTheConfiguredURL(t *testing.T) {
 	s := newSite(t, hubserver.Settings{URL: " HTTPS://Hub.Example.com/ "})
 	m := s.newMember(ann, "mac")
-	s.has(s.answers(http.StatusOK, "GET /api/decide-link?sender=bob@example.com", hubapi.TokenHeader, m.token,
+	s.Has(s.answers(http.StatusOK, "GET /api/decide-link?sender=bob@example.com", hubapi.TokenHeader, m.token,
 		"Host", "evil.example", "X-Forwarded-Host", "evil.example"), `"https://hub.example.com/decide?`)
 	s.answers(http.StatusMisdirectedRequest, "GET /", "Host", "evil.example")
-	s.has(s.answers(http.StatusOK, "GET /", "Host", "hub.example.com"), signInPage)
+	s.Has(s.answers(http.StatusOK, "GET /", "Host", "hub.example.com"), signInPage)
 }
 
 func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
@@ -46,18 +37,18 @@ func TestOnlyATrustedProxyNamesTheClient(t *testing.T) {
 		s := serve(t, t.TempDir()+"/hub.db", hubserver.Settings{TrustedProxies: must(hubserver.ParseProxies(strings.Split(c.trusted, ",")))})
 		s.answers(http.StatusOK, "GET /healthz", "X-Forwarded-For", c.header)
 		s.stop()
-		s.has(s.logged(), `"client":"`+c.client+`"`)
+		s.Has(s.log.String(), `"client":"`+c.client+`"`)
 	}
 }
 
 func TestFloodsAndHugeBodiesAreRefusedUnread(t *testing.T) {
 	s := newSite(t, hubserver.Settings{Rate: 1, TrustedProxies: []netip.Prefix{netip.MustParsePrefix("127.0.0.1/32")}})
 	conn := must(net.Dial("tcp", strings.TrimPrefix(s.url, "http://")))
-	defer func() { s.ok(conn.Close()) }()
+	defer func() { s.OK(conn.Close()) }()
 	must(fmt.Fprint(conn, "POST /api/gate/file HTTP/1.1\r\nHost: hub\r\nContent-Length: 999999999\r\n\r\n"))
-	s.has(must(bufio.NewReader(conn).ReadString('\n')), "413")
+	s.Has(must(bufio.NewReader(conn).ReadString('\n')), "413")
 
-	s.eventually("a flood is refused", func() bool {
+	testenv.Eventually(s.t, "a flood is refused", func() bool {
 		status, _ := s.call("GET /api/senders", "", "X-Forwarded-For", "192.0.2.1")
 		return status == http.StatusTooManyRequests
 	})
@@ -74,9 +65,9 @@ func TestMetricsAndTheLogNameOnlyRoutes(t *testing.T) {
 	s.answers(http.StatusForbidden, "POST /api/actions/private/decide")
 	s.answers(http.StatusNotFound, "PRIVATE /private")
 	metrics := s.answers(http.StatusOK, "GET /metrics")
-	s.has(metrics, `whogoes_hub_requests_total{route="GET /api/senders/check",status="200"} 1`+"\n", `route="POST /api/actions/*/decide"`,
+	s.Has(metrics, `whogoes_hub_requests_total{route="GET /api/senders/check",status="200"} 1`+"\n", `route="POST /api/actions/*/decide"`,
 		`whogoes_hub_request_duration_seconds_bucket{route="other",le="+Inf"} 1`+"\n", "whogoes_hub_database_up 1\n")
-	s.lacks(strings.ToLower(metrics+s.logged()), "private", m.token, m.ID())
+	s.Lacks(strings.ToLower(metrics+s.log.String()), "private", m.token, m.ID())
 	s.answers(http.StatusNotFound, "GET /metrics", "X-Forwarded-For", "10.0.0.1")
 }
 
@@ -88,7 +79,7 @@ func TestStoppingEndsAGatesWait(t *testing.T) {
 		status, _ := s.call("POST /api/gate/wait", fmt.Sprintf(`{"seen":%d}`, seen), m.asGate()...)
 		ended <- status
 	}()
-	s.eventually("the wait begins", func() bool { return strings.Contains(s.answers(http.StatusOK, "GET /metrics"), "in_flight 2\n") })
+	testenv.Eventually(s.t, "the wait begins", func() bool { return strings.Contains(s.answers(http.StatusOK, "GET /metrics"), "in_flight 2\n") })
 	if s.stop(); <-ended != http.StatusServiceUnavailable {
 		t.Error("the gate was not told to ask again")
 	}
@@ -102,11 +93,11 @@ func TestLosingPostgresGives503AndLosesNoDecision(t *testing.T) {
 	r := s.file(m.gate, hub.Card{Title: "Send a message"})
 	must(m.browser.Tap(t.Context(), r.URL, "Approve"))
 
-	s.ok(cluster.Stop())
+	s.OK(cluster.Stop())
 	s.answers(http.StatusOK, "GET /healthz")
-	s.has(s.answers(http.StatusOK, "GET /metrics"), "whogoes_hub_database_up 0\n")
+	s.Has(s.answers(http.StatusOK, "GET /metrics"), "whogoes_hub_database_up 0\n")
 	for _, route := range []string{"GET /readyz", "GET /api/senders/check?address=bob@example.com", "POST /api/gate/self"} {
-		s.lacks(s.answers(http.StatusServiceUnavailable, route, m.asGate()...), "127.0.0.1", "user=")
+		s.Lacks(s.answers(http.StatusServiceUnavailable, route, m.asGate()...), "127.0.0.1", "user=")
 	}
 	for path, form := range map[string]url.Values{"/people": nil, "/sign-in": {"email": {ann}, "password": {password}}} {
 		if status, answer := do(must(m.browser.Request(t.Context(), path, form))); status != http.StatusServiceUnavailable {
@@ -114,11 +105,11 @@ func TestLosingPostgresGives503AndLosesNoDecision(t *testing.T) {
 		}
 	}
 
-	s.ok(cluster.Start())
-	s.eventually("the listener reconnects", func() bool { return strings.Contains(s.logged(), "the database is back") })
+	s.OK(cluster.Start())
+	testenv.Eventually(s.t, "the listener reconnects", func() bool { return strings.Contains(s.log.String(), "the database is back") })
 	s.answers(http.StatusOK, "GET /readyz")
-	s.has(s.open(m.browser, r.URL), `data-status="approved"`)
+	s.Has(s.open(m.browser, r.URL), `data-status="approved"`)
 	secret, _ := must(url.Parse(cluster.URL())).User.Password()
-	s.lacks(s.logged(), secret)
-	s.has(s.logged(), "the database is lost", "so the answer is no")
+	s.Lacks(s.log.String(), secret)
+	s.Has(s.log.String(), "the database is lost", "so the answer is no")
 }

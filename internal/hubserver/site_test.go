@@ -1,7 +1,6 @@
 package hubserver_test
 
 import (
-	"bytes"
 	"context"
 	"crypto/rand"
 	"io"
@@ -16,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/hubapi"
 	"github.com/whogoes/whogoes/internal/hubserver"
+	"github.com/whogoes/whogoes/internal/testenv"
 	"github.com/whogoes/whogoes/internal/web"
 	"github.com/whogoes/whogoes/internal/web/visitor"
 )
@@ -26,13 +26,12 @@ var proven = hub.Owner{Via: "test", Proof: hub.Fresh}
 
 // site is one served hub.
 type site struct {
+	testenv.Checks
 	t    *testing.T
 	hub  *hub.Hub
 	url  string
 	stop func()
-
-	mu  sync.Mutex
-	log bytes.Buffer
+	log  testenv.Output
 }
 
 func newSite(t *testing.T, settings hubserver.Settings) *site {
@@ -43,8 +42,8 @@ func newSite(t *testing.T, settings hubserver.Settings) *site {
 
 func serve(t *testing.T, database string, settings hubserver.Settings) *site {
 	t.Helper()
-	s := &site{t: t}
-	log := slog.New(slog.NewJSONHandler(s, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	s := &site{Checks: testenv.Checks{TB: t}, t: t}
+	log := slog.New(slog.NewJSONHandler(&s.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	s.hub = must(hubserver.Open(t.Context(), database, log))
 	ctx, cancel := context.WithCancel(context.Background())
 	ready, ended := make(chan string, 1), make(chan error, 1)
@@ -56,23 +55,11 @@ func serve(t *testing.T, database string, settings hubserver.Settings) *site {
 	}
 	s.stop = sync.OnceFunc(func() {
 		cancel()
-		s.ok(<-ended)
-		s.ok(s.hub.Close())
+		s.OK(<-ended)
+		s.OK(s.hub.Close())
 	})
 	t.Cleanup(s.stop)
 	return s
-}
-
-func (s *site) Write(line []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.Write(line)
-}
-
-func (s *site) logged() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.log.String()
 }
 
 func must[T any](value T, err error) T {
@@ -80,38 +67,6 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
-}
-
-func (s *site) ok(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-func (s *site) refused(err error, because string) {
-	s.t.Helper()
-	if err == nil || !strings.Contains(strings.ToLower(err.Error()), because) {
-		s.t.Fatalf("got %v, want a refusal saying %q", err, because)
-	}
-}
-
-func (s *site) has(text string, words ...string) {
-	s.t.Helper()
-	for _, word := range words {
-		if !strings.Contains(text, word) {
-			s.t.Errorf("%q is missing from:\n%s", word, text)
-		}
-	}
-}
-
-func (s *site) lacks(text string, words ...string) {
-	s.t.Helper()
-	for _, word := range words {
-		if strings.Contains(text, word) {
-			s.t.Errorf("%q is in:\n%s", word, text)
-		}
-	}
 }
 
 // call makes a request with headers given as pairs.
@@ -171,7 +126,7 @@ func (s *site) newMember(email, gateName string) *member {
 	m := &member{gateKey: rand.Text() + rand.Text(), browser: &visitor.Visitor{Base: s.url}}
 	var err error
 	m.Account, m.token, m.recovery, err = s.hub.AddAccount(ctx, email, password)
-	s.ok(err)
+	s.OK(err)
 	m.gate = must(m.Join(ctx, m.gateKey, gateName, hub.Profile{Region: "US", Channels: []hub.Channel{{ID: "imessage", Type: "imessage"}}}))
 	secrets := must(m.SignIn(ctx, proven, "a browser", "password"))
 	m.browser.Key, m.browser.Cookie = secrets.Key, &http.Cookie{Name: "whogoes-" + must(url.Parse(s.url)).Port(), Value: secrets.Cookie}

@@ -1,5 +1,6 @@
-// Package testenv finds what tests need from outside the project. What is
-// missing skips the test on a user's machine, and fails it under .ci/run.
+// Package testenv holds the checks that all tests share, and finds what they need
+// from outside the project. What is missing skips the test on a user's machine,
+// and fails it under .ci/run.
 package testenv
 
 import (

@@ -16,9 +16,9 @@ func TestBrowserFromAskToRead(t *testing.T) {
 	s, b := newSite(t), newBrowser(t)
 	request := s.ask("To plan the week", ann)
 	b.open(request.URL, "Who goes there?")
-	s.lacks(b.text(), "2025550100", "plan the week")
+	s.Lacks(b.text(), "2025550100", "plan the week")
 	s.wantStatus(request, hub.Pending)
-	s.lacks(s.read(ann), "Lunch")
+	s.Lacks(s.read(ann), "Lunch")
 
 	b.fill("main [type=password]", "a wrong guess\r")
 	b.see("Wrong password.")
@@ -27,7 +27,7 @@ func TestBrowserFromAskToRead(t *testing.T) {
 	s.wantStatus(request, hub.Pending)
 	b.tap("Allow")
 	b.see("Back to the door")
-	s.has(s.read(ann), "Lunch on Friday?")
+	s.Has(s.read(ann), "Lunch on Friday?")
 
 	// A server on another port is sent the cookie, and can do nothing with it.
 	cookies := make(chan []*http.Cookie, 8)
@@ -38,7 +38,7 @@ func TestBrowserFromAskToRead(t *testing.T) {
 	defer neighbour.Close()
 	b.open(strings.Replace(neighbour.URL, "127.0.0.1", "localhost", 1), "stored: 0")
 	withCookie := &visitor.Visitor{Base: s.url, Cookie: (<-cookies)[0]}
-	s.has(must(withCookie.Open(t.Context(), request.URL)), signInPage)
+	s.Has(must(withCookie.Open(t.Context(), request.URL)), signInPage)
 
 	b.open(s.url, "All quiet")
 	send := s.send("Come at nine")
@@ -77,7 +77,7 @@ func TestBrowserApprovesMoneyWithAPasskey(t *testing.T) {
 	b.see("Buy 1 share of VTI")
 	b.tap("Approve")
 	b.until(`document.querySelector("[data-status=done]")`)
-	s.has(s.wantStatus(order, hub.Done).DecidedBy, "with a passkey")
+	s.Has(s.wantStatus(order, hub.Done).DecidedBy, "with a passkey")
 	s.wantStatus(other, hub.Pending)
 	if s.broker.placed() != "VTI" {
 		t.Errorf("placed %q", s.broker.placed())

@@ -17,13 +17,13 @@ func TestAChecklistAllowsOnlyThoseTicked(t *testing.T) {
 	s := newSite(t)
 	request := must(s.Account.File(t.Context(), hub.Filing{ID: "checklist", Agent: "local", Kind: "sender", Channel: config.IMessage, Hash: "h",
 		Card: hub.Card{Standing: hub.StandingRule, Mailboxes: []string{"work"}, Parties: []hub.Party{{Address: ann, Unverified: true}, {Address: stranger}}}}))
-	s.has(s.open(request.URL), "In every mailbox", "Include unverified")
+	s.Has(s.open(request.URL), "In every mailbox", "Include unverified")
 	none := s.form(request.URL, "Allow")
 	none.Values.Del("sender")
-	s.refused(s.try(none), "at least one sender")
-	s.refused(s.try(with(none, "sender", plumber)), "only from those on the card")
-	s.refused(s.try(with(none, "sender", ann, "hash", "")), "for another request")
-	s.has(s.submit(with(none, "sender", ann, "everywhere", "on", "for", "1h")).Notice, "stay withheld")
+	s.Refused(s.try(none), "at least one sender")
+	s.Refused(s.try(with(none, "sender", plumber)), "only from those on the card")
+	s.Refused(s.try(with(none, "sender", ann, "hash", "")), "for another request")
+	s.Has(s.submit(with(none, "sender", ann, "everywhere", "on", "for", "1h")).Notice, "stay withheld")
 	if rule := s.rule(ann); rule.Rights != policy.Plain || rule.Expires.IsZero() || s.rule(stranger).Status != policy.Unknown {
 		t.Errorf("got %+v and %+v", rule, s.rule(stranger))
 	}
@@ -38,11 +38,11 @@ func TestAnUntouchedTextIsNoEdit(t *testing.T) {
 	request := s.send(text)
 	s.submit(s.form(request.URL, "Approve", "for", "1d"))
 	var sent struct{ Edited bool }
-	s.ok(json.Unmarshal(s.wantStatus(request, hub.Done).Result, &sent))
+	s.OK(json.Unmarshal(s.wantStatus(request, hub.Done).Result, &sent))
 	if sent.Edited || !strings.Contains(s.Sends()[0].Text, "\u202e") {
 		t.Errorf("sent %q, edited: %v", s.Sends()[0].Text, sent.Edited)
 	}
-	s.has(s.open("/people"), "Agents may write, not read", "until tomorrow")
+	s.Has(s.open("/people"), "Agents may write, not read", "until tomorrow")
 	s.submit(s.form("/people", "Revoke"))
 
 	again := s.send("Another")
@@ -51,7 +51,7 @@ func TestAnUntouchedTextIsNoEdit(t *testing.T) {
 	if note := s.wantStatus(again, hub.Denied).Note; note != "Not today.\nAsk Ann." {
 		t.Errorf("the note is %q", note)
 	}
-	s.has(s.submit(with(deny, "answer", "approve")).Notice, "changed nothing")
+	s.Has(s.submit(with(deny, "answer", "approve")).Notice, "changed nothing")
 	if len(s.Sends()) != 1 {
 		t.Errorf("%d sends", len(s.Sends()))
 	}
@@ -65,11 +65,11 @@ func TestMoneyTakesThePasswordAndShowsItsOutcome(t *testing.T) {
 		if reply := s.submit(approve); reply.Need != "confirm" {
 			t.Fatalf("got %+v", reply)
 		}
-		s.refused(s.try(with(approve, "confirm", "")), "wrong password")
+		s.Refused(s.try(with(approve, "confirm", "")), "wrong password")
 		s.wantStatus(order, hub.Pending)
 		outcome := s.submit(with(approve, "confirm", gatetest.Password)).Go
 		s.wantStatus(order, want)
-		s.has(s.open(outcome), `data-status="`+string(want))
+		s.Has(s.open(outcome), `data-status="`+string(want))
 	}
 }
 
@@ -77,14 +77,14 @@ func TestAStandingGrantIsMadeListedAndRevoked(t *testing.T) {
 	s := newSite(t)
 	order := s.held(s.buy("VTI"))
 	grant := s.form(order.URL, "Approve", "confirm", gatetest.Password, "grant", "on", "free", "0", "count", "3", "total", "$1,000.50")
-	s.refused(s.try(with(grant, "count", "0")), "whole number")
-	s.refused(s.try(with(grant, "total", "1.000")), "not a plain amount")
-	s.refused(s.try(with(grant, "until", "2020-01-01")), "today or later")
-	s.refused(s.try(with(grant, "count", "", "total", "")), "needs a limit")
+	s.Refused(s.try(with(grant, "count", "0")), "whole number")
+	s.Refused(s.try(with(grant, "total", "1.000")), "not a plain amount")
+	s.Refused(s.try(with(grant, "until", "2020-01-01")), "today or later")
+	s.Refused(s.try(with(grant, "count", "", "total", "")), "needs a limit")
 	s.submit(grant)
 	s.wantStatus(order, hub.Done)
 	must(s.buy("BND"))
-	s.has(s.open("/people"), "2 of 3 times", "$300.00 of $1000.50")
+	s.Has(s.open("/people"), "2 of 3 times", "$300.00 of $1000.50")
 	if ends := must(s.Account.Grants(t.Context()))[0].Expires.Local(); ends.Format(time.DateOnly+" 15") != grant.Values.Get("until")+" 23" {
 		t.Errorf("it ends %s, not at the end of %s", ends, grant.Values.Get("until"))
 	}
@@ -99,7 +99,7 @@ func TestMarkupAndHiddenCharactersStayText(t *testing.T) {
 		g.Messages.Add(sim.Message{From: stranger, Text: evil, Subject: evil, Files: []sim.File{{Name: evil}}})
 		g.Messages.Add(sim.Message{From: label + "@example.com", Text: "From an odd address"})
 	})
-	s.ok(sim.WriteContacts(s.ContactsDir(), sim.Contact{First: label, Addresses: []string{stranger, ann, plumber}}))
+	s.OK(sim.WriteContacts(s.ContactsDir(), sim.Contact{First: label, Addresses: []string{stranger, ann, plumber}}))
 	s.submit(formTo("/people/add", "channel", "imessage", "subject", ann, "status", "approved", "label", label))
 	must(s.Account.Relabel(t.Context(), "local", config.IMessage, ann, label))
 	party := hub.Party{Role: evil, Address: evil, Contact: evil, Label: evil, AgentLabel: evil, Members: []hub.Party{{Address: evil, Contact: evil}}}
@@ -109,7 +109,7 @@ func TestMarkupAndHiddenCharactersStayText(t *testing.T) {
 		r := must(s.Account.File(t.Context(), hub.Filing{ID: string(standing), Agent: evil, Kind: evil, Channel: evil, Hash: evil + string(standing),
 			Card: hub.Card{Title: evil, Parties: []hub.Party{party, party}, Warnings: []string{evil}, Standing: standing, Mailboxes: []string{evil}, Editable: true,
 				Draft: hub.Draft{Facts: facts, Terms: facts, Text: evil, Why: evil}}}))
-		s.has(s.open(r.URL), "202E⟩", "001B⟩", "0000⟩")
+		s.Has(s.open(r.URL), "202E⟩", "001B⟩", "0000⟩")
 		pages = append(pages, r.URL)
 	}
 	order := s.held(s.buy(evil))
@@ -120,8 +120,8 @@ func TestMarkupAndHiddenCharactersStayText(t *testing.T) {
 		all = append(all, s.open(page))
 	}
 	for _, page := range all {
-		s.has(page, "&lt;marquee&gt;")
-		s.lacks(page, "<marquee", "\u202e", "\x1b")
+		s.Has(page, "&lt;marquee&gt;")
+		s.Lacks(page, "<marquee", "\u202e", "\x1b")
 	}
-	s.has(s.submit(s.form("/door/knocks?channel=imessage", "Peek")).HTML, "From an odd address")
+	s.Has(s.submit(s.form("/door/knocks?channel=imessage", "Peek")).HTML, "From an odd address")
 }

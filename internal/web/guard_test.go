@@ -42,7 +42,7 @@ func TestHalfASignInGetsNothingFromAnyRoute(t *testing.T) {
 			if status != http.StatusForbidden && !strings.Contains(body, signInPage) || header.Get("Set-Cookie") != "" {
 				t.Errorf("%s with %s: %d %s", route, name, status, body)
 			}
-			s.lacks(body, "private draft", "2025550", request.ID, s.owner.Key)
+			s.Lacks(body, "private draft", "2025550", request.ID, s.owner.Key)
 		}
 	}
 	s.wantStatus(request, hub.Pending)
@@ -70,7 +70,7 @@ func TestAnotherOriginCannotPost(t *testing.T) {
 	for _, header := range [][2]string{{"Sec-Fetch-Site", "cross-site"}, {"Sec-Fetch-Site", "same-site"}, {"Origin", "http://localhost:1"}, {"Origin", "null"}} {
 		for _, form := range []visitor.Form{allow, formTo("/sign-in", "password", gatetest.Password)} {
 			_, _, body := s.raw(form.Action, form.Values, func(r *http.Request) { r.Header.Set(header[0], header[1]) })
-			s.has(body, "came from another site")
+			s.Has(body, "came from another site")
 		}
 	}
 	s.wantStatus(request, hub.Pending)
@@ -95,16 +95,16 @@ func TestOnlyOurOwnNamesAreServed(t *testing.T) {
 		r.Host = "gate.example.com"
 		r.Header.Set("Origin", "https://gate.example.com")
 	})
-	s.has(header.Get("Set-Cookie"), "__Host-whogoes=", "Secure", "HttpOnly", "SameSite=Strict")
+	s.Has(header.Get("Set-Cookie"), "__Host-whogoes=", "Secure", "HttpOnly", "SameSite=Strict")
 }
 
 func TestHeadersLimitsAndUnknownPaths(t *testing.T) {
 	s := newSite(t)
 	_, header, _ := s.raw("/", nil, func(*http.Request) {})
-	s.has(header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
-	s.lacks(header.Get("Content-Security-Policy"), "unsafe")
-	s.has(header.Get("Cache-Control"), "no-store")
-	s.refused(s.try(formTo("/sign-in", "password", strings.Repeat("x", 65<<10))), "over 64 kib")
+	s.Has(header.Get("Content-Security-Policy"), "default-src 'none'", "frame-ancestors 'none'")
+	s.Lacks(header.Get("Content-Security-Policy"), "unsafe")
+	s.Has(header.Get("Cache-Control"), "no-store")
+	s.Refused(s.try(formTo("/sign-in", "password", strings.Repeat("x", 65<<10))), "over 64 kib")
 
 	if status, header, body := s.raw("//example.com/..", nil, func(*http.Request) {}); status != http.StatusNotFound || header.Get("Location") != "" {
 		t.Errorf("a browser got %d %s", status, body)
@@ -112,7 +112,7 @@ func TestHeadersLimitsAndUnknownPaths(t *testing.T) {
 	if status, _, body := s.raw("/nowhere", nil, func(r *http.Request) { r.Header.Set("Accept", "*/*") }); status != http.StatusUnauthorized || body[0] != '{' {
 		t.Errorf("a program got %d %s", status, body)
 	}
-	s.has(s.open(s.ask("", ann).URL+"x"), "link is damaged")
+	s.Has(s.open(s.ask("", ann).URL+"x"), "link is damaged")
 }
 
 // movable lets a test move the hub's clock.
@@ -126,10 +126,10 @@ func TestWrongPasswordsAreThrottled(t *testing.T) {
 	var ahead atomic.Int64
 	s := newSite(t, movable(&ahead))
 	for range 5 {
-		s.refused(s.try(formTo("/sign-in", "password", "not the password")), "wrong password")
+		s.Refused(s.try(formTo("/sign-in", "password", "not the password")), "wrong password")
 	}
 	right := formTo("/sign-in", "password", gatetest.Password)
-	s.refused(s.try(right), "too many wrong tries")
+	s.Refused(s.try(right), "too many wrong tries")
 	order := s.held(s.buy("VTI"))
 	s.submit(s.form(order.URL, "Approve", "confirm", gatetest.Password))
 	s.wantStatus(order, hub.Done)
@@ -142,19 +142,19 @@ func TestAPairingLinkWorksOnceAndSoon(t *testing.T) {
 	s := newSite(t, movable(&ahead))
 	link, late := must(s.Account.PairingLink(t.Context(), gatetest.Owner)), must(s.Account.PairingLink(t.Context(), gatetest.Owner))
 	phone := &visitor.Visitor{Base: s.url}
-	s.has(must(phone.Open(t.Context(), link)), "Pair this browser")
-	s.ok(phone.Pair(t.Context(), link))
-	s.refused(phone.Pair(t.Context(), link), "used up")
+	s.Has(must(phone.Open(t.Context(), link)), "Pair this browser")
+	s.OK(phone.Pair(t.Context(), link))
+	s.Refused(phone.Pair(t.Context(), link), "used up")
 	ahead.Store(int64(hub.TicketLasts))
-	s.refused(phone.Pair(t.Context(), late), "expired")
+	s.Refused(phone.Pair(t.Context(), late), "expired")
 	_, err := s.Account.PairingLink(t.Context(), hub.Owner{Proof: hub.SignedIn})
-	s.refused(err, "password")
+	s.Refused(err, "password")
 
 	ahead.Store(int64(80 * 24 * time.Hour))
-	s.lacks(s.open("/"), signInPage)
+	s.Lacks(s.open("/"), signInPage)
 	ahead.Store(int64(100 * 24 * time.Hour))
-	s.lacks(s.open("/"), signInPage)
-	s.has(must(phone.Open(t.Context(), "/")), signInPage)
+	s.Lacks(s.open("/"), signInPage)
+	s.Has(must(phone.Open(t.Context(), "/")), signInPage)
 }
 
 func TestSignInsEnd(t *testing.T) {
@@ -169,13 +169,13 @@ func TestSignInsEnd(t *testing.T) {
 	s.addPasskey()
 	link, old := must(s.Account.PairingLink(t.Context(), gatetest.Owner)), *s.owner
 	change := s.form("/settings", "Change password", "confirm", gatetest.Password, "password", "a new password", "again", "a new password")
-	s.refused(s.try(with(change, "confirm", "a wrong guess")), "wrong password")
-	s.refused(s.try(with(change, "again", "a new passwrod")), "differ")
+	s.Refused(s.try(with(change, "confirm", "a wrong guess")), "wrong password")
+	s.Refused(s.try(with(change, "again", "a new passwrod")), "differ")
 	s.submit(change)
 	if !signedOut(other) || !signedOut(&old) || signedOut(s.owner) || len(must(s.Account.Passkeys(t.Context()))) > 0 {
 		t.Error("a new password must end every earlier sign-in and passkey")
 	}
-	s.refused(other.Pair(t.Context(), link), "used up")
+	s.Refused(other.Pair(t.Context(), link), "used up")
 }
 
 // A second account has no gate on this machine, as on a hosted hub.
@@ -191,12 +191,12 @@ func TestRecoveryAndPagesWithoutAGate(t *testing.T) {
 	s.owner = &visitor.Visitor{Base: s.url}
 	s.submit(formTo("/sign-in", "password", "the lost password"))
 	for _, page := range []string{"/", "/people", "/activity", "/settings"} {
-		s.lacks(s.open(page), signInPage, `data-page="problem"`, "2025550100")
+		s.Lacks(s.open(page), signInPage, `data-page="problem"`, "2025550100")
 	}
 
 	recovery := s.form("/recover", "Set the password", "code", strings.ToLower(code), "password", "a new password", "again", "a new password")
-	s.has(s.submit(recovery).HTML, "next recovery code")
-	s.has(s.open("/"), signInPage)
-	s.refused(s.try(recovery), "wrong recovery code")
+	s.Has(s.submit(recovery).HTML, "next recovery code")
+	s.Has(s.open("/"), signInPage)
+	s.Refused(s.try(recovery), "wrong recovery code")
 	s.submit(formTo("/sign-in", "password", "a new password"))
 }

@@ -25,7 +25,7 @@ var screenshots = flag.String("screenshots", "", "save a picture of each page in
 func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	s, b := newSite(t), newBrowser(t)
 	const sam, dentist = "sam@example.com", "+12025550123"
-	s.ok(sim.WriteContacts(s.ContactsDir(),
+	s.OK(sim.WriteContacts(s.ContactsDir(),
 		sim.Contact{First: "Ann", Last: "Example", Addresses: []string{ann}}, sim.Contact{First: "Sam", Last: "Sample", Addresses: []string{sam}},
 		sim.Contact{Organization: "Example Plumbing", Addresses: []string{plumber}}, sim.Contact{Organization: "Sample Dental", Addresses: []string{dentist}}))
 	s.Messages.Add(sim.Message{From: dentist, Service: "SMS", Text: "See you on Tuesday.", At: time.Now().Add(-3 * time.Hour)})
@@ -80,7 +80,7 @@ func TestEveryPageFitsAndIsLabelled(t *testing.T) {
 	b.check("tags")
 	b.open(s.url+"/activity", "1 refusal")
 	b.check("activity")
-	s.ok(s.Account.SetPaused(t.Context(), gatetest.Owner, true))
+	s.OK(s.Account.SetPaused(t.Context(), gatetest.Owner, true))
 	b.open(s.url+"/settings", "Paused.")
 	b.check("settings")
 }

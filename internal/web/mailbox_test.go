@@ -19,7 +19,7 @@ func TestAMailboxOffersAYearsCorrespondentsAndSaysWhyMailIsWithheld(t *testing.T
 		g.Allow(config.Outlook, "ann@example.org", policy.Plain)
 	})
 	offer := s.open("/door/checklist?channel=outlook")
-	s.has(offer, "recent@example.org")
-	s.lacks(offer, "bygone@example.org")
-	s.has(s.open("/door/knocks?channel=outlook"), "failed the DMARC check")
+	s.Has(offer, "recent@example.org")
+	s.Lacks(offer, "bygone@example.org")
+	s.Has(s.open("/door/knocks?channel=outlook"), "failed the DMARC check")
 }

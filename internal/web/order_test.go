@@ -13,11 +13,12 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestBrowserApprovesExactlyOneSchwabOrderWithAPasskey(t *testing.T) {
 	t.Parallel()
-	s, schwab := &site{Gate: gatetest.New(t), t: t}, schwabtest.New(t, nil)
+	s, schwab := &site{Gate: gatetest.New(t), Checks: testenv.Checks{TB: t}, t: t}, schwabtest.New(t, nil)
 	must(s.API.Console.SaveCapability(t.Context(), gatetest.Owner, owner.CapabilityChange{
 		Name: config.Schwab, Set: must(json.Marshal(map[string]string{"api_url": schwab.URL})),
 		Secrets: owner.Credentials{ClientID: schwabtest.ClientID, Secret: schwabtest.ClientSecret, RefreshToken: schwab.RefreshToken()},
@@ -41,15 +42,15 @@ func TestBrowserApprovesExactlyOneSchwabOrderWithAPasskey(t *testing.T) {
 	b.open(order.URL, "Buy 3 shares of VTI at $240.10 a share or less")
 	b.tap("Let local repeat this without asking")
 	b.fill("[name=count]", "2")
-	s.has(b.text(), "XXXX9874", "Schwab's estimate", "$720.30", "Only <b>one</b> share", "only with quantity 3 and price $240.10")
-	s.lacks(b.text(), schwabtest.OtherAccount)
+	s.Has(b.text(), "XXXX9874", "Schwab's estimate", "$720.30", "Only <b>one</b> share", "only with quantity 3 and price $240.10")
+	s.Lacks(b.text(), schwabtest.OtherAccount)
 	if placed := schwab.Orders(); len(placed) > 0 {
 		t.Fatalf("before the tap, Schwab has %+v", placed)
 	}
 	b.tap("Approve")
 	b.until(`document.querySelector("[data-status=done]")`)
 
-	s.has(s.wantStatus(order, hub.Done).DecidedBy, "with a passkey")
+	s.Has(s.wantStatus(order, hub.Done).DecidedBy, "with a passkey")
 	s.wantStatus(other, hub.Pending)
 	placed := schwab.Orders()
 	if len(placed) != 1 {

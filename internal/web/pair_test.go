@@ -32,11 +32,11 @@ func TestThePairCommand(t *testing.T) {
 	link := pair(t, s.Gate, func(link *url.URL) []string {
 		return []string{"tailscale serve --bg " + link.Port(), "whogoes restart --url https://MACHINE.TAILNET.ts.net", "whogoes pair"}
 	})
-	s.ok((&visitor.Visitor{Base: s.url}).Pair(t.Context(), link))
+	s.OK((&visitor.Visitor{Base: s.url}).Pair(t.Context(), link))
 
 	behindProxy := func(cfg *config.Config) { cfg.Serve.URL, cfg.NoService = "https://gate.example.com", true }
 	s.Configure(behindProxy)
-	s.has(pair(t, s.Gate, func(*url.URL) []string { return nil }), "https://gate.example.com/pair#")
+	s.Has(pair(t, s.Gate, func(*url.URL) []string { return nil }), "https://gate.example.com/pair#")
 	stopped := gatetest.New(t)
 	stopped.Configure(behindProxy)
 	pair(t, stopped, func(*url.URL) []string { return []string{"whogoes start"} })

@@ -46,15 +46,15 @@ func TestAnAssertionApprovesOnlyWhatItWasMadeFor(t *testing.T) {
 	if reply := s.submit(with(approve, "confirm", gatetest.Password)); reply.Need != "assertion" {
 		t.Errorf("where there is a passkey the password must not do, but got %+v", reply)
 	}
-	s.refused(s.try(s.form(second.URL, "Approve", "assertion", s.assert(p, approve))), "for something else")
-	s.refused(s.try(with(approve, "assertion", s.assert(p, approve), "grant", "on", "count", "9")), "for something else")
-	s.refused(s.try(with(approve, "assertion", s.assert(p, formTo("/sign-in/passkey")))), "for something else")
-	s.refused(s.try(with(approve, "assertion", "{}")), "cannot be read")
+	s.Refused(s.try(s.form(second.URL, "Approve", "assertion", s.assert(p, approve))), "for something else")
+	s.Refused(s.try(with(approve, "assertion", s.assert(p, approve), "grant", "on", "count", "9")), "for something else")
+	s.Refused(s.try(with(approve, "assertion", s.assert(p, formTo("/sign-in/passkey")))), "for something else")
+	s.Refused(s.try(with(approve, "assertion", "{}")), "cannot be read")
 
 	unverified, otherPort, foreign := p, p, s.newPasskey()
 	unverified.device.Options.UserNotVerified, otherPort.party.Origin = true, "http://localhost:1"
 	for _, bad := range []passkey{unverified, otherPort, foreign} {
-		s.refused(s.try(with(approve, "assertion", s.assert(bad, approve))), "not one of yours")
+		s.Refused(s.try(with(approve, "assertion", s.assert(bad, approve))), "not one of yours")
 	}
 	s.wantStatus(first, hub.Pending)
 
@@ -73,12 +73,12 @@ func TestAPasskeySignsInOncePerChallenge(t *testing.T) {
 	form := s.form("/", "Sign in with a passkey")
 	form = with(form, "assertion", s.assert(p, form))
 	s.submit(form)
-	s.refused(s.try(form), "used up")
+	s.Refused(s.try(form), "used up")
 
 	challenge := must(virtualwebauthn.ParseAssertionOptions(string(s.submit(formTo("/sign-in/passkey")).Options))).Challenge
-	s.refused(s.try(formTo("/pair", "code", base64.RawURLEncoding.EncodeToString(challenge))), "used up")
+	s.Refused(s.try(formTo("/pair", "code", base64.RawURLEncoding.EncodeToString(challenge))), "used up")
 	s.submit(s.form("/settings", "Remove"))
-	s.refused(s.try(formTo("/sign-in/passkey")), "no passkey")
+	s.Refused(s.try(formTo("/sign-in/passkey")), "no passkey")
 }
 
 func TestASignInAloneAddsNoPasskey(t *testing.T) {
@@ -87,11 +87,11 @@ func TestASignInAloneAddsNoPasskey(t *testing.T) {
 	if reply := s.submit(add); reply.Need != "confirm" || reply.Options != nil {
 		t.Errorf("got %+v, want only a request for the password", reply)
 	}
-	s.refused(s.try(with(add, "confirm", "a wrong guess")), "wrong password")
+	s.Refused(s.try(with(add, "confirm", "a wrong guess")), "wrong password")
 	options := s.submit(with(add, "confirm", gatetest.Password)).Options
 	s.owner = s.paired()
-	s.refused(s.try(with(add, "attestation", s.newPasskey().attest(options))), "for something else")
+	s.Refused(s.try(with(add, "attestation", s.newPasskey().attest(options))), "for something else")
 
 	_, _, body := s.raw("/settings", nil, func(r *http.Request) { r.Host = "127.0.0.1:" + r.URL.Port() })
-	s.has(body, "Passkeys need an HTTPS name")
+	s.Has(body, "Passkeys need an HTTPS name")
 }

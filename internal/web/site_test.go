@@ -23,6 +23,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/testenv"
 	"github.com/whogoes/whogoes/internal/web"
 	"github.com/whogoes/whogoes/internal/web/visitor"
 )
@@ -38,6 +39,7 @@ const (
 // site is a served gate with a broker, a message from Ann, and a paired browser.
 type site struct {
 	*gatetest.Gate
+	testenv.Checks
 	t      *testing.T
 	url    string
 	owner  *visitor.Visitor
@@ -47,7 +49,7 @@ type site struct {
 func newSite(t *testing.T, before ...func(*gatetest.Gate)) *site {
 	t.Helper()
 	t.Parallel()
-	s := &site{Gate: gatetest.New(t), t: t, broker: &broker{}}
+	s := &site{Gate: gatetest.New(t), Checks: testenv.Checks{TB: t}, t: t, broker: &broker{}}
 	s.App.Gate.OpenCapability = func(config.Capability) (capability.Capability, error) { return s.broker, nil }
 	s.Configure(func(cfg *config.Config) {
 		cfg.Capabilities = []config.Capability{{Name: "broker", Exec: s.Messages.Path()}}
@@ -68,41 +70,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func (s *site) ok(err error) {
-	s.t.Helper()
-	if err != nil {
-		s.t.Fatal(err)
-	}
-}
-
-func (s *site) refused(err error, because string) {
-	s.t.Helper()
-	if err == nil || !strings.Contains(strings.ToLower(err.Error()), because) {
-		s.t.Fatalf("got %v, want a refusal saying %q", err, because)
-	}
-}
-
-func (s *site) has(page string, words ...string) {
-	s.t.Helper()
-	for _, word := range words {
-		if !strings.Contains(page, word) {
-			s.t.Errorf("%q is missing from:\n%s", word, page)
-		}
-	}
-}
-
-func (s *site) lacks(page string, words ...string) {
-	s.t.Helper()
-	for _, word := range words {
-		if strings.Contains(page, word) {
-			s.t.Errorf("%q is in:\n%s", word, page)
-		}
-	}
-}
-
 func (s *site) paired() *visitor.Visitor {
 	v := &visitor.Visitor{Base: s.url}
-	s.ok(v.Pair(s.t.Context(), must(s.Account.PairingLink(s.t.Context(), gatetest.Owner))))
+	s.OK(v.Pair(s.t.Context(), must(s.Account.PairingLink(s.t.Context(), gatetest.Owner))))
 	return v
 }
 
@@ -133,7 +103,7 @@ func (s *site) try(form visitor.Form) error {
 func (s *site) submit(form visitor.Form) web.Reply {
 	s.t.Helper()
 	reply, err := s.owner.Submit(s.t.Context(), form)
-	s.ok(err)
+	s.OK(err)
 	return reply
 }
 
@@ -142,7 +112,7 @@ func (s *site) raw(link string, form url.Values, change func(*http.Request)) (st
 	r := must(s.owner.Request(s.t.Context(), link, form))
 	change(r)
 	response, err := http.DefaultClient.Do(r)
-	s.ok(err)
+	s.OK(err)
 	defer response.Body.Close()
 	return response.StatusCode, response.Header, string(must(io.ReadAll(response.Body)))
 }

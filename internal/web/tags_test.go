@@ -28,8 +28,8 @@ func TestTagsAreManagedOnThePage(t *testing.T) {
 		t.Fatalf("without the password: %+v", reply)
 	}
 	add = with(add, "confirm", gatetest.Password)
-	s.refused(s.try(with(add, "level", "full")), "consent")
-	s.refused(s.try(with(add, "folder", s.Home.Dir)), "must not reach")
+	s.Refused(s.try(with(add, "level", "full")), "consent")
+	s.Refused(s.try(with(add, "folder", s.Home.Dir)), "must not reach")
 	s.submit(add)
 
 	s.Messages.Add(sim.Message{To: ann, Text: "@helper hi"})
@@ -39,10 +39,10 @@ func TestTagsAreManagedOnThePage(t *testing.T) {
 		}
 	}
 	page := s.open("/tags")
-	s.has(page, "@helper", "1 delivered", "up to edit")
-	s.lacks(page, "<marquee>")
+	s.Has(page, "@helper", "1 delivered", "up to edit")
+	s.Lacks(page, "<marquee>")
 	s.submit(s.form("/tags", "Forget"))
-	s.has(s.open("/tags"), "No memory")
+	s.Has(s.open("/tags"), "No memory")
 
 	// What the form does not change stays as it was.
 	s.submit(s.form("/tags", "Save", "confirm", gatetest.Password, "level", "full", "consent", "Full access"))
@@ -50,5 +50,5 @@ func TestTagsAreManagedOnThePage(t *testing.T) {
 		t.Errorf("the tag is %+v", got)
 	}
 	s.submit(s.form("/tags", "Remove", "confirm", gatetest.Password))
-	s.lacks(s.open("/tags"), "up to")
+	s.Lacks(s.open("/tags"), "up to")
 }
