@@ -100,10 +100,10 @@ func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {
 	} else if err != nil && !errors.Is(err, config.ErrNotSetUp) {
 		return false, err
 	}
-	if _, err := os.Stat(home.Path(hubFile)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(home.Path(config.HubFile)); errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
-	h, err := hub.Open(ctx, home.Path(hubFile))
+	h, err := hub.Open(ctx, home.Path(config.HubFile))
 	if err != nil {
 		return false, err
 	}
@@ -122,7 +122,7 @@ func Init(ctx context.Context, home *config.Home, password string, settings owne
 		if err := cfg.Check(); err != nil {
 			return err
 		}
-		h, err := hub.Open(ctx, home.Path(hubFile))
+		h, err := hub.Open(ctx, home.Path(config.HubFile))
 		if err != nil {
 			return err
 		}

@@ -12,7 +12,7 @@ func (a *App) openCapability(spec config.Capability) (capability.Capability, err
 	if spec.Name == config.Schwab {
 		return a.openSchwab(spec)
 	}
-	return &command.Command{Name: spec.Name, Spec: commandSpec(spec), Secrets: a.secrets, RunDir: a.Home.Path("run")}, nil
+	return &command.Command{Name: spec.Name, Spec: commandSpec(spec), Secrets: a.secrets, RunDir: a.Home.Path(config.RunDir)}, nil
 }
 
 func (a *App) openSchwab(spec config.Capability) (*schwab.Schwab, error) {

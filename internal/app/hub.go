@@ -17,21 +17,19 @@ import (
 	"github.com/whogoes/whogoes/internal/owner"
 )
 
-const hubFile = "hub.db"
-
 // openHub opens the folder's own hub, or a client of the one that it has joined.
 func (a *App) openHub(ctx context.Context, cfg *config.Config) (_ owner.Account, err error) {
 	if a.membership, err = newMembership(a.Home, a.secrets, cfg.Hub); err != nil || cfg.Hub.Joined() {
 		return a.membership.client, err
 	}
 	// Opening would make an empty one, and hide that the rules are gone.
-	if _, err := os.Stat(a.Home.Path(hubFile)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(a.Home.Path(config.HubFile)); errors.Is(err, fs.ErrNotExist) {
 		if cfg.Remote != (config.Remote{}) {
 			return nil, fault.Config.Errorf("this is an agent's machine; run the owner's commands on the gate's machine")
 		}
-		return nil, fault.Config.Errorf("%s, which holds the rules, is missing; restore it, or run `whogoes init` to start with none", a.Home.Path(hubFile))
+		return nil, fault.Config.Errorf("%s, which holds the rules, is missing; restore it, or run `whogoes init` to start with none", a.Home.Path(config.HubFile))
 	}
-	if a.Hub, err = hub.Open(ctx, a.Home.Path(hubFile)); err != nil {
+	if a.Hub, err = hub.Open(ctx, a.Home.Path(config.HubFile)); err != nil {
 		return nil, err
 	}
 	a.Hub.URL, a.Account = a.URL, a.Hub.Account(hub.Embedded)

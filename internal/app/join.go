@@ -152,10 +152,10 @@ func (m *membership) Standing(ctx context.Context) (*owner.Joined, error) {
 }
 
 func (m *membership) Embedded(ctx context.Context) (former owner.Former, err error) {
-	if _, err := os.Stat(m.home.Path(hubFile)); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(m.home.Path(config.HubFile)); errors.Is(err, fs.ErrNotExist) {
 		return former, fault.NotFound.Errorf("this gate never had rules of its own, so there is nothing to import")
 	}
-	h, err := hub.Open(ctx, m.home.Path(hubFile))
+	h, err := hub.Open(ctx, m.home.Path(config.HubFile))
 	if err != nil {
 		return former, err
 	}

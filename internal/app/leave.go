@@ -4,12 +4,13 @@ import (
 	"context"
 	"errors"
 
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 )
 
 func (m *membership) Embed(ctx context.Context, password string, kept owner.Former) (recovery string, err error) {
-	h, err := hub.Open(ctx, m.home.Path(hubFile))
+	h, err := hub.Open(ctx, m.home.Path(config.HubFile))
 	if err != nil {
 		return "", err
 	}

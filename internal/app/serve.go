@@ -32,7 +32,7 @@ func (a *App) Serve(ctx context.Context, where config.Serve, ready func(Listenin
 	if err != nil {
 		return err
 	}
-	lock := flock.New(a.Home.Path("serve.lock"))
+	lock := flock.New(a.Home.Path(config.ServeLock))
 	if held, err := lock.TryLock(); err != nil {
 		return err
 	} else if !held {

@@ -22,12 +22,7 @@ import (
 // Files is a backup's contents by name, in the clear.
 type Files map[string][]byte
 
-const (
-	settingsFile = "config.json"
-	hubFile      = "hub.db"
-	keyFile      = "gate.key"
-	secretsDir   = "secrets/"
-)
+const secretsDir = config.SecretsDir + "/"
 
 // Collect reads a gate that may be running. Own is nil if its hub is elsewhere.
 func Collect(ctx context.Context, home *config.Home, own *hub.Hub) (Files, error) {
@@ -39,7 +34,7 @@ func Collect(ctx context.Context, home *config.Home, own *hub.Hub) (Files, error
 	for name, value := range secrets {
 		files[secretsDir+name] = []byte(value)
 	}
-	for _, name := range []string{settingsFile, keyFile} {
+	for _, name := range []string{config.SettingsFile, config.KeyFile} {
 		if data, err := os.ReadFile(home.Path(name)); err == nil {
 			files[name] = data
 		} else if !errors.Is(err, fs.ErrNotExist) {
@@ -47,7 +42,7 @@ func Collect(ctx context.Context, home *config.Home, own *hub.Hub) (Files, error
 		}
 	}
 	if own != nil {
-		files[hubFile], err = own.Snapshot(ctx)
+		files[config.HubFile], err = own.Snapshot(ctx)
 	}
 	return files, err
 }
@@ -55,7 +50,7 @@ func Collect(ctx context.Context, home *config.Home, own *hub.Hub) (Files, error
 // CheckUnused refuses a folder that holds a gate. Restoring over one would lose
 // its rules, and replace its password without asking for it.
 func CheckUnused(home *config.Home) error {
-	for _, name := range []string{settingsFile, hubFile, hubFile + "-wal"} {
+	for _, name := range []string{config.SettingsFile, config.HubFile, config.HubFile + "-wal"} {
 		if _, err := os.Lstat(home.Path(name)); !errors.Is(err, fs.ErrNotExist) {
 			return fault.Conflict.Errorf("%s is in use; run `whogoes stop`, move that folder aside, and restore again", home.Dir)
 		}
@@ -65,11 +60,11 @@ func CheckUnused(home *config.Home) error {
 
 // Restore fills an unused folder. The settings come last, since they make it a gate.
 func (f Files) Restore(home *config.Home) error {
-	if f[settingsFile] == nil {
-		return fault.Invalid.Errorf("the backup has no %s, so whogoes did not make it", settingsFile)
+	if f[config.SettingsFile] == nil {
+		return fault.Invalid.Errorf("the backup has no %s, so whogoes did not make it", config.SettingsFile)
 	}
 	for name := range f {
-		if name != settingsFile && name != hubFile && name != keyFile && !strings.HasPrefix(name, secretsDir) {
+		if name != config.SettingsFile && name != config.HubFile && name != config.KeyFile && !strings.HasPrefix(name, secretsDir) {
 			return fault.Invalid.Errorf("the backup holds %q, which this whogoes does not know; upgrade whogoes", name)
 		}
 	}
@@ -87,7 +82,7 @@ func (f Files) Restore(home *config.Home) error {
 			}
 		}
 	}
-	for _, name := range []string{keyFile, hubFile, settingsFile} {
+	for _, name := range []string{config.KeyFile, config.HubFile, config.SettingsFile} {
 		if data, ok := f[name]; ok {
 			if err := config.WriteFile(home.Path(name), data, 0o600); err != nil {
 				return err

@@ -12,6 +12,7 @@ import (
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/app"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
@@ -98,7 +99,7 @@ func (s *session) rejoin(ctx context.Context, settings owner.Settings, j owner.J
 	}
 	// That was the former password, which the new hub must not be sent.
 	s.forgetPassword()
-	if _, err := os.Stat(s.home.Path("hub.db")); err == nil {
+	if _, err := os.Stat(s.home.Path(config.HubFile)); err == nil {
 		done.NextSteps = append(done.NextSteps, "Only the hub's rules count now. Move yours over, with the hub's password: whogoes import embedded")
 	}
 	if serving {

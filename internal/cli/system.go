@@ -93,7 +93,7 @@ func (s *session) moveToSystem(ctx context.Context, how starting, joined bool, d
 		done.Notes = append(done.Notes, "The gate refuses everything until you give it the hub's token again: whogoes init --token READ_TOKEN. It joins as a new gate, so remove the old one in the hub's settings.")
 	}
 	if secretsLeft {
-		done.Notes = append(done.Notes, "Your logins are sealed by your own keyring and could not move. Log in to each account again, then delete "+s.home.Path("secrets")+".")
+		done.Notes = append(done.Notes, "Your logins are sealed by your own keyring and could not move. Log in to each account again, then delete "+s.home.Path(config.SecretsDir)+".")
 	}
 	done.Notes = append(done.Notes, "The gate's state is out of your own account's reach. Its user, whogoes, must be able to read any file that a channel names; `whogoes doctor` checks.")
 	return errors.Join(err, own.Uninstall(ctx))

@@ -47,13 +47,13 @@ func FindHome() (*Home, error) {
 func (h *Home) Path(elem ...string) string { return filepath.Join(h.Dir, filepath.Join(elem...)) }
 
 // ConfigPath returns the path of the settings.
-func (h *Home) ConfigPath() string { return h.Path("config.json") }
+func (h *Home) ConfigPath() string { return h.Path(SettingsFile) }
 
 // FirstCache is the Cache of a channel whose settings name none.
 const FirstCache = "first"
 
 // ChannelDir returns one of a channel's folders of envelopes, or with no cache, their parent.
-func (h *Home) ChannelDir(id, cache string) string { return h.Path("channels", id, cache) }
+func (h *Home) ChannelDir(id, cache string) string { return h.Path(channelsDir, id, cache) }
 
 // ErrNotSetUp means that the folder has no settings yet.
 var ErrNotSetUp = fault.Config.Errorf("whogoes is not set up; run `whogoes init`, or on an agent's machine `whogoes init-agent`")
@@ -97,7 +97,7 @@ func (h *Home) Update(change func(*Config) error) (err error) {
 	if err := h.Create(); err != nil {
 		return err
 	}
-	lock := flock.New(h.Path("config.lock"))
+	lock := flock.New(h.Path(settingsLock))
 	if err := lock.Lock(); err != nil {
 		return fault.Config.Errorf("cannot lock the settings: %w", err)
 	}

@@ -7,13 +7,8 @@ import (
 	"github.com/whogoes/whogoes/internal/fault"
 )
 
-const (
-	socketFile = "gate.sock"
-	// socketLink points to the socket's folder when the state folder's path is too long.
-	socketLink = "socket-dir"
-	// maxSocketPath is what fits in a socket address on macOS; other systems take more.
-	maxSocketPath = 103
-)
+// maxSocketPath is what fits in a socket address on macOS; other systems take more.
+const maxSocketPath = 103
 
 // Socket returns the path of the service's Unix socket.
 func (h *Home) Socket() string {

@@ -111,18 +111,18 @@ func stateReachable(_ context.Context, s *Scene) (found []Finding) {
 		fix = "Run the agent as a user other than root and whogoes."
 	}
 	for _, dir := range dirs {
-		rules := filepath.Join(dir, "hub.db")
+		rules := filepath.Join(dir, config.HubFile)
 		if s.Gate != nil && s.Gate.Hub != nil && dir == s.Gate.StateDir {
 			// Whoever can change the settings chooses the hub.
-			rules = filepath.Join(dir, "config.json")
+			rules = filepath.Join(dir, config.SettingsFile)
 		}
 		switch _, err := os.Stat(rules); {
 		case err == nil && (canOpen(rules, os.O_WRONLY) || canWriteIn(dir)):
 			found = append(found, Open.because("The rules, settings and logins in %s can be read and changed from here.", dir).fix("%s", fix))
 		case canOpen(rules, os.O_RDONLY):
 			found = append(found, Open.because("The rules, drafts and logins in %s can be read from here.", dir).fix("%s", fix))
-		case canOpen(filepath.Join(dir, "secrets"), os.O_RDONLY):
-			found = append(found, Open.because("Logins were left in %s.", filepath.Join(dir, "secrets")).fix("Once the gate has its own, delete that folder."))
+		case canOpen(filepath.Join(dir, config.SecretsDir), os.O_RDONLY):
+			found = append(found, Open.because("Logins were left in %s.", filepath.Join(dir, config.SecretsDir)).fix("Once the gate has its own, delete that folder."))
 		}
 	}
 	if len(found) == 0 && s.Gate != nil {

@@ -96,7 +96,7 @@ func (g *Gate) database(ctx context.Context) (_ *sql.DB, err error) {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	if g.db == nil {
-		g.db, err = store.OpenSQLite(ctx, g.Home.Path("gate.db"), store.GateSchema())
+		g.db, err = store.OpenSQLite(ctx, g.Home.Path(config.GateFile), store.GateSchema())
 	}
 	return g.db, err
 }

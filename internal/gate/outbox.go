@@ -38,7 +38,9 @@ const (
 	payloadFile    = "payload.json"
 )
 
-func (g *Gate) outbox(elem ...string) string { return g.Home.Path("outbox", filepath.Join(elem...)) }
+func (g *Gate) outbox(elem ...string) string {
+	return g.Home.Path(config.OutboxDir, filepath.Join(elem...))
+}
 
 // Upload names a file that the gate holds for a send.
 type Upload struct {

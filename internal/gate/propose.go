@@ -147,7 +147,7 @@ func (g *Gate) hashKey() ([]byte, error) {
 	if g.key != nil {
 		return g.key, nil
 	}
-	path := g.Home.Path("gate.key")
+	path := g.Home.Path(config.KeyFile)
 	key, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		// Linking fails if another process got there first, and then we read theirs.

@@ -11,6 +11,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
 )
@@ -35,7 +36,7 @@ const (
 	longestRun = 20 * time.Minute
 )
 
-func (g *Gate) runLock() *flock.Flock { return flock.New(g.Home.Path("run.lock")) }
+func (g *Gate) runLock() *flock.Flock { return flock.New(g.Home.Path(config.RunLock)) }
 
 // Lead runs requests as they are approved until ctx ends, and then lets those
 // under way finish.

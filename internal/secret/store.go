@@ -24,6 +24,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 )
 
@@ -56,7 +57,9 @@ func Open(stateDir string) *Store {
 }
 
 // OpenPlain is Open with the keyring off.
-func OpenPlain(stateDir string) *Store { return &Store{dir: filepath.Join(stateDir, "secrets")} }
+func OpenPlain(stateDir string) *Store {
+	return &Store{dir: filepath.Join(stateDir, config.SecretsDir)}
+}
 
 // Get returns a secret, or an error that wraps ErrNotFound.
 func (s *Store) Get(name string) (string, error) { return s.read(s.path(name), name) }

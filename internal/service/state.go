@@ -5,30 +5,25 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/secret"
 )
 
-// What whogoes keeps in a state folder. It moves and deletes nothing
-// else, since WHOGOES_HOME can name a folder that holds other things.
-const (
-	settingsFile = "config.json"
-	secretsDir   = "secrets"
-	// lasting is a gate's data, beside its settings and secrets.
-	lasting = "hub.db hub.db-wal gate.db gate.db-wal tags.db tags.db-wal terminals.json gate.key outbox"
-	// passing is what a gate makes again.
-	passing = "hub.db-shm gate.db-shm hub.db.lock gate.db.lock tags.db-shm tags.db.lock terminals.json.damaged channels run config.lock run.lock serve.lock gate.sock socket-dir " +
-		environmentFile + " " + failureFile + " " + lockFile + " " + logFile + " " + logFile + earlierLog
-)
+// Only files known by name are moved or deleted, since WHOGOES_HOME can name
+// a folder that holds other things.
+
+// passing returns what a gate and its service make again.
+func passing() []string {
+	return append(config.PassingFiles(), environmentFile, failureFile, lockFile, logFile, logFile+earlierLog)
+}
 
 // portable returns what another user's gate can take over. Secrets that this
 // user's keyring has sealed would be of no use to it.
 func portable(home *config.Home) []string {
-	names := append(strings.Fields(lasting), settingsFile)
+	names := append(config.LastingFiles(), config.SettingsFile)
 	if !secret.Open(home.Dir).InKeyring() {
-		names = append(names, secretsDir)
+		names = append(names, config.SecretsDir)
 	}
 	return slices.DeleteFunc(names, func(name string) bool { return !exists(home.Path(name)) })
 }
@@ -36,7 +31,7 @@ func portable(home *config.Home) []string {
 // HandOver leaves a folder that the System service has adopted with nothing but
 // the way to its socket, and any secrets that could not go.
 func HandOver(home *config.Home) (secretsLeft bool, _ error) {
-	moved := slices.DeleteFunc(portable(home), func(name string) bool { return name == settingsFile })
+	moved := slices.DeleteFunc(portable(home), func(name string) bool { return name == config.SettingsFile })
 	if err := home.Update(func(cfg *config.Config) error {
 		*cfg = config.Config{Region: cfg.Region, Remote: cfg.Remote}
 		cfg.Remote.Socket = SystemSocket()
@@ -44,7 +39,7 @@ func HandOver(home *config.Home) (secretsLeft bool, _ error) {
 	}); err != nil {
 		return false, err
 	}
-	return secret.Open(home.Dir).InKeyring(), removeAll(home, append(moved, strings.Fields(passing)...))
+	return secret.Open(home.Dir).InKeyring(), removeAll(home, append(moved, passing()...))
 }
 
 // Purge deletes a folder's rules, settings and secrets, and returns the names of
@@ -53,7 +48,7 @@ func Purge(home *config.Home) (left []string, _ error) {
 	if err := secret.Open(home.Dir).Purge(); err != nil {
 		return nil, err
 	}
-	if err := removeAll(home, strings.Fields(passing+" "+lasting+" "+settingsFile)); err != nil {
+	if err := removeAll(home, slices.Concat(passing(), config.LastingFiles(), []string{config.SettingsFile})); err != nil {
 		return nil, err
 	}
 	entries, err := os.ReadDir(home.Dir)

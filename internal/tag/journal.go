@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/store"
 )
@@ -41,8 +42,6 @@ var states = []State{Waiting, Running, Sending, Delivered, Failed, Parked, Revok
 // journalLasts outlasts any catching up, so that no message can come round again.
 const journalLasts = channel.CatchUpReach + 24*time.Hour
 
-const databaseFile = "tags.db"
-
 //go:embed migrations/*.sql
 var migrations embed.FS
 
@@ -56,7 +55,7 @@ func (s *Service) database(ctx context.Context) (*sql.DB, error) {
 	if err != nil {
 		return nil, err
 	}
-	if s.db, err = store.OpenSQLite(ctx, s.Gate.Home.Path(databaseFile), schema); err != nil {
+	if s.db, err = store.OpenSQLite(ctx, s.Gate.Home.Path(config.TagsFile), schema); err != nil {
 		return nil, err
 	}
 	// Most uses write, and so take turns anyway. More connections would only keep more caches.
@@ -68,7 +67,7 @@ func unavailable(err error) error {
 	if err == nil {
 		return nil
 	}
-	return fault.Unavailable.Errorf("cannot use %s: %w; check the disk", databaseFile, err)
+	return fault.Unavailable.Errorf("cannot use %s: %w; check the disk", config.TagsFile, err)
 }
 
 // exec returns how many rows changed.

@@ -24,6 +24,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/router"
 	"github.com/whogoes/whogoes/internal/runner"
@@ -124,7 +125,7 @@ func (s *Service) tend(ctx context.Context, failure string, chore func(context.C
 
 // used reports whether there is a journal, so that a gate without tags makes none.
 func (s *Service) used() bool {
-	_, err := os.Stat(s.Gate.Home.Path(databaseFile))
+	_, err := os.Stat(s.Gate.Home.Path(config.TagsFile))
 	return !errors.Is(err, os.ErrNotExist)
 }
 

@@ -15,7 +15,6 @@ import (
 )
 
 const (
-	stateFile = "terminals.json"
 	// maxTerminals counts those that are only remembered, of which the oldest makes way.
 	maxTerminals = 64
 	maxDone      = 32
@@ -84,7 +83,7 @@ func (t *record) waiting(id string) *delivery {
 }
 
 func (b *Board) read() (s state, _ error) {
-	raw, err := os.ReadFile(b.Gate.Home.Path(stateFile))
+	raw, err := os.ReadFile(b.Gate.Home.Path(config.TerminalsFile))
 	if errors.Is(err, fs.ErrNotExist) {
 		return s, nil
 	}
@@ -107,9 +106,9 @@ func (b *Board) read() (s state, _ error) {
 
 // setAside keeps a damaged state file for the owner to look at, and goes on without it.
 func (b *Board) setAside(damage error) {
-	path := b.Gate.Home.Path(stateFile)
-	b.Gate.Log.Error("the terminals' state file is damaged, and is set aside", "file", path+".damaged", "error", errors.Join(damage, os.Rename(path, path+".damaged")))
-	b.Router.Tell(gate.Origin{}, "The list of terminals was damaged, so they get new names, and a message that was waiting for one must be sent again. The old list is kept as "+stateFile+".damaged.")
+	path, aside := b.Gate.Home.Path(config.TerminalsFile), b.Gate.Home.Path(config.DamagedTerminalsFile)
+	b.Gate.Log.Error("the terminals' state file is damaged, and is set aside", "file", aside, "error", errors.Join(damage, os.Rename(path, aside)))
+	b.Router.Tell(gate.Origin{}, "The list of terminals was damaged, so they get new names, and a message that was waiting for one must be sent again. The old list is kept as "+config.DamagedTerminalsFile+".")
 }
 
 // save writes the state, and has every terminal look at it.
@@ -117,7 +116,7 @@ func (b *Board) save() error {
 	b.ringAll()
 	raw, err := json.MarshalIndent(b.state, "", "  ")
 	if err == nil {
-		err = config.WriteFile(b.Gate.Home.Path(stateFile), raw, 0o600)
+		err = config.WriteFile(b.Gate.Home.Path(config.TerminalsFile), raw, 0o600)
 	}
 	if err != nil {
 		b.Gate.Log.Error("cannot save the terminals", "error", err)
