@@ -13,7 +13,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"syscall"
 	"testing"
 
@@ -26,12 +25,7 @@ import (
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 // user has a gate and a pinned agent, which is all that is on their PATH, and works in a folder named shop.
 type user struct {
@@ -79,27 +73,9 @@ func (u *user) connect() {
 	u.run("now has the terminal scope", "", "connect", string(u.agent.Runtime), "--terminal", "--password-stdin")
 }
 
-// screen is all that an agent has printed.
-type screen struct {
-	mu   sync.Mutex
-	text strings.Builder
-}
-
-func (s *screen) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.Write(p)
-}
-
-func (s *screen) String() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.text.String()
-}
-
 // start runs an agent until the test ends, and returns its input and a way to wait for its output.
 func (u *user) start(cmd *exec.Cmd) (in io.WriteCloser, shows func(string)) {
-	out := &screen{}
+	out := &testenv.Output{}
 	in, err := cmd.StdinPipe()
 	check(u.t, err)
 	cmd.Stdout, cmd.Stderr, cmd.Cancel = out, out, func() error { return cmd.Process.Signal(syscall.SIGTERM) }

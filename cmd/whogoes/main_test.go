@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -53,21 +54,13 @@ func (u user) file(name, content string) string {
 
 func (o output) has(texts ...string) output {
 	o.t.Helper()
-	for _, text := range texts {
-		if !strings.Contains(o.raw, text) {
-			o.t.Errorf("%q is missing from %s", text, o.raw)
-		}
-	}
+	testenv.Has(o.t, o.raw, texts...)
 	return o
 }
 
 func (o output) lacks(texts ...string) output {
 	o.t.Helper()
-	for _, text := range texts {
-		if strings.Contains(o.raw, text) {
-			o.t.Errorf("%q is in %s", text, o.raw)
-		}
-	}
+	testenv.Lacks(o.t, o.raw, texts...)
 	return o
 }
 

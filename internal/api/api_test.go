@@ -21,6 +21,7 @@ import (
 	"github.com/whogoes/whogoes/internal/mail/mailbox"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/provider/providertest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -31,12 +32,7 @@ const (
 	annsMail = "ann@example.org"
 )
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 // service is a running gate with Messages, a Gmail account named work, and a
 // capability. Ann is allowed, and she and a stranger have written.

@@ -1,7 +1,6 @@
 package bytext_test
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"log/slog"
@@ -21,6 +20,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/mention"
 	"github.com/whogoes/whogoes/internal/router"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -43,8 +43,9 @@ type world struct {
 	typed time.Time
 	read  int
 
+	log testenv.Output
+
 	mu       sync.Mutex
-	log      bytes.Buffer
 	summoned []router.Summons
 }
 
@@ -55,16 +56,10 @@ func newWorld(t *testing.T, shape sim.Mirror) *world {
 	t.Parallel()
 	w := &world{Gate: gatetest.New(t), t: t, shape: shape}
 	w.App.Gate.Now = func() time.Time { return time.Now().Add(time.Duration(w.ahead.Load())) }
-	w.App.Gate.Log = slog.New(slog.NewTextHandler(w, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	w.App.Gate.Log = slog.New(slog.NewTextHandler(&w.log, &slog.HandlerOptions{Level: slog.LevelDebug}))
 	w.Router.Terminals = terminal{w}
 	w.must(sim.Behave(w.Messages.Path(), sim.Behaviour{Mirror: shape}))
 	return w
-}
-
-func (w *world) Write(line []byte) (int, error) {
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	return w.log.Write(line)
 }
 
 type terminal struct{ *world }
@@ -85,17 +80,13 @@ func (t terminal) Summon(_ context.Context, s router.Summons) error {
 
 func (w *world) must(err error) {
 	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
+	testenv.Check(w.t, err)
 }
 
 func (w *world) eventually(what string, done func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(time.Minute); !done(); time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("gave up waiting for %s; sent %q", what, w.sentTo(sim.OwnerPhone))
-		}
+	if !testenv.Soon(done) {
+		w.t.Fatalf("gave up waiting for %s; sent %q", what, w.sentTo(sim.OwnerPhone))
 	}
 }
 

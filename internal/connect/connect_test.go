@@ -17,14 +17,10 @@ import (
 
 	"github.com/whogoes/whogoes/integrations"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 type files = map[string]string
 

@@ -16,12 +16,7 @@ import (
 	"github.com/whogoes/whogoes/internal/testenv"
 )
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 func newBook(t *testing.T) contacts.Book {
 	schema, err := os.ReadFile(testenv.Shared(t, "data/imessage/schema/addressbook-v22-macos26.sql"))

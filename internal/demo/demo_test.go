@@ -17,6 +17,7 @@ import (
 	"github.com/whogoes/whogoes/internal/demo"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/testenv"
 	"github.com/whogoes/whogoes/internal/web/visitor"
 )
 
@@ -92,9 +93,7 @@ func start(t *testing.T) *running {
 
 func (r *running) must(err error) {
 	r.t.Helper()
-	if err != nil {
-		r.t.Fatal(err)
-	}
+	testenv.Check(r.t, err)
 }
 
 // says returns the next line that has some words.

@@ -22,6 +22,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // Password is the owner's.
@@ -92,9 +93,7 @@ func newGate(tb testing.TB, h *Hub, name string) *Gate {
 
 func (g *Gate) must(err error) {
 	g.tb.Helper()
-	if err != nil {
-		g.tb.Fatal(err)
-	}
+	testenv.Check(g.tb, err)
 }
 
 // ContactsDir is where sim.WriteContacts puts the owner's Contacts.

@@ -6,8 +6,8 @@ import (
 	"io"
 	"os"
 	"os/exec"
-	"strings"
-	"sync"
+
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // Service is `whogoes serve` as a process of its own.
@@ -18,8 +18,7 @@ type Service struct {
 	g      *Gate
 	cmd    *exec.Cmd
 	ended  chan struct{}
-	mu     sync.Mutex
-	stderr strings.Builder
+	stderr testenv.Output
 }
 
 // ServeCommand is `whogoes serve` on a free loopback port.
@@ -47,7 +46,7 @@ func (g *Gate) Start(cmd *exec.Cmd) *Service {
 			URL string `json:"reachable_on"`
 		}
 		if json.Unmarshal(line, &announced) != nil || announced.URL == "" {
-			s.stderr.Write(line)
+			_, _ = s.stderr.Write(line)
 		}
 		if s.URL = announced.URL; err != nil {
 			g.tb.Fatalf("the service ended at once (%v): %s", cmd.Wait(), s.Log())
@@ -55,27 +54,15 @@ func (g *Gate) Start(cmd *exec.Cmd) *Service {
 	}
 	go func() {
 		defer close(s.ended)
-		_, _ = io.Copy((*serviceLog)(s), lines)
+		_, _ = io.Copy(&s.stderr, lines)
 		_ = cmd.Wait()
 	}()
 	g.tb.Cleanup(s.Kill)
 	return s
 }
 
-type serviceLog Service
-
-func (s *serviceLog) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stderr.Write(p)
-}
-
 // Log returns what it has logged so far.
-func (s *Service) Log() string {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return s.stderr.String()
-}
+func (s *Service) Log() string { return s.stderr.String() }
 
 // Ended reports whether the process is gone.
 func (s *Service) Ended() bool {

@@ -15,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/terminal/link"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 const patience = time.Minute
@@ -22,10 +23,8 @@ const patience = time.Minute
 // Eventually waits for something to become true.
 func (g *Gate) Eventually(what string, done func() bool) {
 	g.tb.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			g.tb.Fatalf("gave up waiting for %s; sent so far: %q", what, g.Texts())
-		}
+	if !testenv.Soon(done) {
+		g.tb.Fatalf("gave up waiting for %s; sent so far: %q", what, g.Texts())
 	}
 }
 

@@ -20,6 +20,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/store/pgtest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 const (
@@ -77,9 +78,7 @@ func (f *fixture) open() (h *hub.Hub) {
 
 func (f *fixture) must(err error) {
 	f.t.Helper()
-	if err != nil {
-		f.t.Fatal(err)
-	}
+	testenv.Check(f.t, err)
 }
 
 func (f *fixture) fails(kind fault.Kind, err error) {

@@ -21,6 +21,7 @@ import (
 	"github.com/whogoes/whogoes/internal/mcp"
 	"github.com/whogoes/whogoes/internal/mcp/mcptest"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -32,12 +33,7 @@ const (
 
 type args = map[string]any
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 // inbox is a gate on which Ann is allowed, and she and a stranger have written.
 func inbox(t *testing.T) *gatetest.Gate {

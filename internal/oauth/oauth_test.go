@@ -17,6 +17,7 @@ import (
 	"github.com/whogoes/whogoes/internal/oauth"
 	"github.com/whogoes/whogoes/internal/provider/providertest"
 	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 var app = oauth.App{ClientID: "id", ClientSecret: "hush"}
@@ -73,12 +74,7 @@ func (i *issuer) source() *oauth.Source {
 	return &oauth.Source{Provider: i.provider, Secrets: secret.OpenPlain(i.dir), Name: "login", Now: i.clock.Now}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 func begin(t *testing.T, p oauth.Provider) (*oauth.Login, url.Values) {
 	login, err := oauth.Begin(p, app.ClientID)

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -41,12 +42,7 @@ func run(t *testing.T, g *gatetest.Gate, wantCode int, args ...string) (answer, 
 	return a, out
 }
 
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 // stored names a file in the state folder that holds a text, if one does. No
 // database there may be open in this process, whose locks reading would drop.

@@ -14,6 +14,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/router"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -86,12 +87,7 @@ func start(t *testing.T, prepare ...func(*gatetest.Gate)) *world {
 	return w
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 // expect checks all that was routed up to a last message of its own.
 func (w *world) expect(want ...string) {

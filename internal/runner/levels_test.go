@@ -55,12 +55,7 @@ func shortDir(t *testing.T) string {
 	return dir
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 func (s *scene) path(name string) string { return filepath.Join(s.root, name) }
 func (s *scene) write(name, text string) { runnertest.Write(s.t, s.path(name), text) }

@@ -7,16 +7,17 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
 	"github.com/creack/pty"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // screen is a command on a real terminal.
@@ -24,16 +25,17 @@ type screen struct {
 	t    *testing.T
 	keys io.Writer
 
-	mu    sync.Mutex
-	shown string
+	shown testenv.Output
 	read  int
 }
 
-func (s *screen) Write(p []byte) (int, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	s.shown += string(p)
-	return len(p), nil
+func onScreen(t *testing.T, cmd *exec.Cmd) *screen {
+	terminal, err := pty.Start(cmd)
+	must(t, err)
+	s := &screen{t: t, keys: terminal}
+	go io.Copy(&s.shown, terminal) //nolint:errcheck // it ends with the terminal
+	t.Cleanup(func() { _, _ = cmd.Process.Kill(), terminal.Close() })
+	return s
 }
 
 // expect waits for a pattern to appear after the last one, and returns its last group.
@@ -41,9 +43,7 @@ func (s *screen) expect(pattern string) string {
 	s.t.Helper()
 	wanted := regexp.MustCompile(pattern)
 	for deadline := time.Now().Add(2 * time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		s.mu.Lock()
-		shown := s.shown
-		s.mu.Unlock()
+		shown := s.shown.String()
 		if at := wanted.FindStringSubmatchIndex(shown[s.read:]); at != nil {
 			found := shown[s.read:][at[len(at)-2]:at[len(at)-1]]
 			s.read += at[1]
@@ -82,11 +82,7 @@ func TestInitGuidesAMacFromNothingToAnAnsweredRequest(t *testing.T) {
 
 	cmd := m.command(m.uid, "init")
 	cmd.Env, cmd.Stdin = append(cmd.Env, "PATH="+bin+":"+programs), nil
-	terminal, err := pty.Start(cmd)
-	must(t, err)
-	s := &screen{t: t, keys: terminal}
-	go io.Copy(s, terminal) //nolint:errcheck // it ends with the terminal
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), terminal.Close() })
+	s := onScreen(t, cmd)
 
 	s.answer("Choose the owner's password", password)
 	s.answer("Type it again", password)
@@ -115,7 +111,7 @@ func TestInitGuidesAMacFromNothingToAnAnsweredRequest(t *testing.T) {
 	must(t, db.Close())
 	s.expect("(?s)came through.*All set")
 	must(t, cmd.Wait())
-	t.Log(s.shown)
+	t.Log(s.shown.String())
 
 	held, _ := os.ReadFile(filepath.Join(m.root, "caffeinated"))
 	if string(held) != fmt.Sprint("-s -w ", m.pid()) || !exists(m.home, ".pi", "agent", "mcp.json") || exists(m.home, ".codex") {

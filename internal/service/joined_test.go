@@ -5,13 +5,10 @@ package service_test
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/creack/pty"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/gatetest"
@@ -38,11 +35,7 @@ func TestInitGuidesAGateThatJoinsAHub(t *testing.T) {
 
 	cmd := m.command(m.uid, "init", "--api-url", url, "--token", token)
 	cmd.Stdin = nil
-	terminal, err := pty.Start(cmd)
-	must(t, err)
-	s := &screen{t: t, keys: terminal}
-	go io.Copy(s, terminal) //nolint:errcheck // it ends with the terminal
-	t.Cleanup(func() { _, _ = cmd.Process.Kill(), terminal.Close() })
+	s := onScreen(t, cmd)
 
 	s.answer("password", password)
 	s.answer("Run whogoes in the background", "")

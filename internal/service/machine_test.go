@@ -21,6 +21,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/cli"
 	"github.com/whogoes/whogoes/internal/service"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 const (
@@ -87,12 +88,7 @@ func TestMain(m *testing.M) {
 	}
 }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 // machine is a scratch computer whose PATH holds only fakes.
 type machine struct {
@@ -142,12 +138,7 @@ func newMachine(t *testing.T, goos string, uid int) *machine {
 	return m
 }
 
-func freePort(t *testing.T) string {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	return strconv.Itoa(listener.Addr().(*net.TCPAddr).Port)
-}
+func freePort(t *testing.T) string { return strconv.Itoa(testenv.FreePort(t)) }
 
 func (m *machine) answer(c call) answer {
 	args := c.Args[1:]

@@ -27,18 +27,14 @@ import (
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/secret"
 	"github.com/whogoes/whogoes/internal/snazi"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
 
 const readToken, connectToken = "the-read-token", "the-connect-token"
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 type row map[string]any
 

@@ -22,6 +22,7 @@ import (
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner"
 	"github.com/whogoes/whogoes/internal/tag"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -87,9 +88,7 @@ func (w *world) serveWhile(meanwhile func()) {
 
 func (w *world) must(err error) {
 	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
+	testenv.Check(w.t, err)
 }
 
 func (w *world) change(edit func(*config.Tag)) {
@@ -105,10 +104,8 @@ func (w *world) folder(name string) string {
 
 func (w *world) eventually(what string, done func() bool) {
 	w.t.Helper()
-	for deadline := time.Now().Add(patience); !done(); time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			w.t.Fatalf("gave up waiting for %s; sent %q; status %+v", what, w.sent(""), w.status())
-		}
+	if !testenv.Soon(done) {
+		w.t.Fatalf("gave up waiting for %s; sent %q; status %+v", what, w.sent(""), w.status())
 	}
 }
 
@@ -215,21 +212,13 @@ type turn struct {
 
 func (t *turn) has(words ...string) *turn {
 	t.w.t.Helper()
-	for _, word := range words {
-		if !strings.Contains(t.Prompt, word) {
-			t.w.t.Errorf("%q is missing from:\n%s", word, t.Prompt)
-		}
-	}
+	testenv.Has(t.w.t, t.Prompt, words...)
 	return t
 }
 
 func (t *turn) lacks(words ...string) *turn {
 	t.w.t.Helper()
-	for _, word := range words {
-		if strings.Contains(t.Prompt+t.Instructions, word) {
-			t.w.t.Errorf("%q is in:\n%s", word, t.Prompt)
-		}
-	}
+	testenv.Lacks(t.w.t, t.Prompt+t.Instructions, words...)
 	return t
 }
 

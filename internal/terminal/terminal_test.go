@@ -3,7 +3,6 @@ package terminal_test
 import (
 	"encoding/json"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"slices"
@@ -18,6 +17,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
@@ -31,12 +31,7 @@ type args = map[string]any
 
 var full = policy.Rights{Read: true, Write: true, Command: policy.Full}
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 func serving(t *testing.T) *gatetest.Gate {
 	t.Parallel()
@@ -236,7 +231,7 @@ func TestWithNoServiceTerminalsTakeTurnsAtHosting(t *testing.T) {
 	g := gatetest.New(t)
 	g.AllowTerminals()
 	g.Configure(func(cfg *config.Config) {
-		cfg.NoService, cfg.Serve = true, config.Serve{Bind: "127.0.0.1", Port: freePort(t)}
+		cfg.NoService, cfg.Serve = true, config.Serve{Bind: "127.0.0.1", Port: testenv.FreePort(t)}
 	})
 	one := open(t, g, "app", "app-1")
 	two, three := open(t, g, "app", "app-2"), open(t, g, "app", "app-3")
@@ -267,13 +262,6 @@ func TestWithNoServiceTerminalsTakeTurnsAtHosting(t *testing.T) {
 	if !again.Gets("while nothing ran").CatchUp {
 		t.Error("it is not marked as caught up on")
 	}
-}
-
-func freePort(t *testing.T) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	must(t, err)
-	must(t, listener.Close())
-	return listener.Addr().(*net.TCPAddr).Port
 }
 
 func TestAnOrderOverAnHourOldIsNotCarriedOut(t *testing.T) {

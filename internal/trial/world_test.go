@@ -22,6 +22,7 @@ import (
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner/runnertest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // The cast. The owner allows and revokes friends, guests and correspondents, and never allows a stranger.
@@ -110,9 +111,7 @@ func newWorld(t *testing.T) *world {
 
 func (w *world) must(err error) {
 	w.t.Helper()
-	if err != nil {
-		w.t.Fatal(err)
-	}
+	testenv.Check(w.t, err)
 }
 
 const moment = "15:04:05.000"

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"testing"
-	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
@@ -16,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/hubserver"
+	"github.com/whogoes/whogoes/internal/testenv"
 	"github.com/whogoes/whogoes/internal/web"
 )
 
@@ -84,13 +84,10 @@ func TestBrowserFromInvitationToDeletion(t *testing.T) {
 	must(chromedp.Call(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))
 	b.tap("Settings")
 	b.tap("Export")
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(20 * time.Millisecond) {
-		if saved, _ := os.ReadFile(filepath.Join(downloads, "whogoes-account.json")); strings.Contains(string(saved), "kitchen-mac") {
-			break
-		} else if time.Now().After(deadline) {
-			t.Fatalf("the export was not saved: %s", saved)
-		}
-	}
+	testenv.Eventually(t, "the export is saved", func() bool {
+		saved, _ := os.ReadFile(filepath.Join(downloads, "whogoes-account.json"))
+		return strings.Contains(string(saved), "kitchen-mac")
+	})
 	b.see("Saved as")
 	b.tap("Delete the account")
 	b.fill("[action='/settings/delete'] [name=confirm]", gatetest.Password+"\r")

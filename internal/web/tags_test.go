@@ -5,12 +5,12 @@ package web_test
 import (
 	"path/filepath"
 	"testing"
-	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/policy"
 	"github.com/whogoes/whogoes/internal/runner/runnertest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // withRuntime puts a stand-in for Claude Code first on the service's PATH.
@@ -33,11 +33,10 @@ func TestTagsAreManagedOnThePage(t *testing.T) {
 	s.submit(add)
 
 	s.Messages.Add(sim.Message{To: ann, Text: "@helper hi"})
-	for deadline := time.Now().Add(time.Minute); time.Now().Before(deadline); time.Sleep(10 * time.Millisecond) {
-		if chats := must(s.Tags.Status(t.Context())).Chats; len(chats) > 0 && chats[0].Remembered {
-			break
-		}
-	}
+	testenv.Eventually(t, "the turn is remembered", func() bool {
+		chats := must(s.Tags.Status(t.Context())).Chats
+		return len(chats) > 0 && chats[0].Remembered
+	})
 	page := s.open("/tags")
 	s.Has(page, "@helper", "1 delivered", "up to edit")
 	s.Lacks(page, "<marquee>")

@@ -13,14 +13,10 @@ import (
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 func add(t *testing.T, script string, spec Spec) *Command {
 	spec.Path, spec.Env = filepath.Join(t.TempDir(), "pay bill"), []string{"KEY"}

@@ -17,6 +17,7 @@ import (
 	"github.com/whogoes/whogoes/internal/oauth"
 	"github.com/whogoes/whogoes/internal/provider/providertest"
 	"github.com/whogoes/whogoes/internal/secret"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 var app = oauth.App{ClientID: schwabtest.ClientID, ClientSecret: schwabtest.ClientSecret}
@@ -28,12 +29,7 @@ type rig struct {
 	time *providertest.Clock
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 func start(t *testing.T) *rig {
 	r := &rig{t: t, time: providertest.NewClock()}

@@ -16,6 +16,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 const (
@@ -85,9 +86,7 @@ func (a *account) reopen() {
 
 func (a *account) must(err error) {
 	a.Helper()
-	if err != nil {
-		a.Fatal(err)
-	}
+	testenv.Check(a, err)
 }
 
 func (a *account) ago(minutes int) time.Time {

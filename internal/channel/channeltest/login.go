@@ -3,7 +3,6 @@ package channeltest
 import (
 	"bufio"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os/exec"
@@ -60,14 +59,7 @@ process.stdin.on("end", () => process.exit()).resume();
 func Emulator(tb testing.TB, service string) (string, Browser) {
 	tb.Helper()
 	modules := filepath.Dir(testenv.Tool(tb, "emulate/node_modules/emulate"))
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err == nil {
-		err = free.Close()
-	}
-	if err != nil {
-		tb.Fatal(err)
-	}
-	port := strconv.Itoa(free.Addr().(*net.TCPAddr).Port)
+	port := strconv.Itoa(testenv.FreePort(tb))
 	cmd := exec.CommandContext(tb.Context(), testenv.Program(tb, "node"), "--input-type=module", "--eval", emulatorScript, service, port, fakemail.Owner)
 	var complaints strings.Builder
 	cmd.Dir, cmd.Stderr = filepath.Dir(modules), &complaints

@@ -24,6 +24,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
 	"github.com/whogoes/whogoes/internal/channel/imap/imaptest"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 const ann = "ann@example.org"
@@ -35,12 +36,7 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 // fixture is a new, empty account.
 type fixture struct {

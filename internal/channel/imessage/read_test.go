@@ -71,12 +71,7 @@ func shared(t *testing.T, path string) []byte {
 	return data
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var check = testenv.Check
 
 func equal[T any](t *testing.T, got, want T) {
 	t.Helper()

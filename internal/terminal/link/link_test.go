@@ -15,16 +15,12 @@ import (
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/terminal/link"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 func TestMain(m *testing.M) { gatetest.Main(m) }
 
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
+var must = testenv.Check
 
 // attach runs a link until the test ends, and returns a function that waits for its next message.
 func attach(t *testing.T, g *gatetest.Gate, sips string) (*link.Link, func() link.Event) {

@@ -15,6 +15,7 @@ import (
 	"github.com/emersion/go-imap/v2/imapclient"
 
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // Account is one user's mailbox, as the provider and the owner's mail program see it.
@@ -31,9 +32,9 @@ type Account struct {
 func (s *Servers) Account(tb testing.TB, user string) *Account {
 	tb.Helper()
 	client, err := imapclient.DialInsecure(s.IMAP, nil)
-	check(tb, err)
+	testenv.Check(tb, err)
 	tb.Cleanup(func() { _ = client.Close() }) // the server may have gone first
-	check(tb, client.Login(user, Password).Wait())
+	testenv.Check(tb, client.Login(user, Password).Wait())
 	return &Account{Client: client, tb: tb, user: user, servers: s}
 }
 
@@ -42,10 +43,10 @@ func (a *Account) Append(folder string, raw []byte, at time.Time) {
 	a.tb.Helper()
 	command := a.Client.Append(folder, int64(len(raw)), &imap.AppendOptions{Time: at})
 	_, err := command.Write(raw)
-	check(a.tb, err)
-	check(a.tb, command.Close())
+	testenv.Check(a.tb, err)
+	testenv.Check(a.tb, command.Close())
 	_, err = command.Wait()
-	check(a.tb, err)
+	testenv.Check(a.tb, err)
 }
 
 // Deliver puts a message in the inbox, under AuthservID's verdict on its From.
@@ -67,14 +68,14 @@ func (a *Account) AddSent(raw []byte, at time.Time) {
 func (a *Account) Messages(folder string) []*imapclient.FetchMessageBuffer {
 	a.tb.Helper()
 	opened, err := a.Client.Select(folder, &imap.SelectOptions{ReadOnly: true}).Wait()
-	check(a.tb, err)
+	testenv.Check(a.tb, err)
 	if opened.NumMessages == 0 {
 		return nil
 	}
 	all, err := a.Client.Fetch(imap.SeqSet{{Start: 1, Stop: opened.NumMessages}}, &imap.FetchOptions{
 		UID: true, Flags: true, BodySection: []*imap.FetchItemBodySection{{Peek: true}},
 	}).Collect()
-	check(a.tb, err)
+	testenv.Check(a.tb, err)
 	return all
 }
 
@@ -107,7 +108,7 @@ func (a *Account) Sent() []fakemail.Outgoing {
 	var list struct {
 		Messages []struct{ ID, Username string }
 	}
-	check(a.tb, json.Unmarshal(a.get("messages?limit=500"), &list))
+	testenv.Check(a.tb, json.Unmarshal(a.get("messages?limit=500"), &list))
 	var sent []fakemail.Outgoing
 	for _, m := range slices.Backward(list.Messages) {
 		if m.Username == a.user {
@@ -124,10 +125,10 @@ func outgoing(raw []byte) fakemail.Outgoing {
 
 func (a *Account) get(path string) []byte {
 	response, err := http.Get("http://" + a.servers.api + "/api/v1/" + path)
-	check(a.tb, err)
+	testenv.Check(a.tb, err)
 	defer response.Body.Close()
 	body, err := io.ReadAll(response.Body)
-	check(a.tb, err)
+	testenv.Check(a.tb, err)
 	if response.StatusCode != http.StatusOK {
 		a.tb.Fatalf("Mailpit answered %s to %s", response.Status, path)
 	}

@@ -46,16 +46,16 @@ func Start(tb testing.TB, settings ...string) *Servers {
 	dovecot, mailpit := testenv.Program(tb, "dovecot", "/usr/sbin/dovecot"), testenv.Tool(tb, "bin/mailpit")
 	// Not tb.TempDir: a socket's path must be short, and Dovecot's other users must reach it.
 	dir, err := os.MkdirTemp("", "imaptest")
-	check(tb, err)
-	tb.Cleanup(func() { check(tb, os.RemoveAll(dir)) })
-	check(tb, os.Chmod(dir, 0o755))
-	check(tb, os.Mkdir(filepath.Join(dir, "mail"), 0o700))
-	check(tb, os.Chmod(filepath.Join(dir, "mail"), 0o777))
+	testenv.Check(tb, err)
+	tb.Cleanup(func() { testenv.Check(tb, os.RemoveAll(dir)) })
+	testenv.Check(tb, os.Chmod(dir, 0o755))
+	testenv.Check(tb, os.Mkdir(filepath.Join(dir, "mail"), 0o700))
+	testenv.Check(tb, os.Chmod(filepath.Join(dir, "mail"), 0o777))
 
 	free := freeAddresses(tb, 3)
 	s := &Servers{IMAP: free[0], SMTP: free[1], api: free[2]}
 	config := filepath.Join(dir, "dovecot.conf")
-	check(tb, os.WriteFile(config, []byte(dovecotConfig(tb, dir, s.IMAP)+strings.Join(settings, "\n")+"\n"), 0o644))
+	testenv.Check(tb, os.WriteFile(config, []byte(dovecotConfig(tb, dir, s.IMAP)+strings.Join(settings, "\n")+"\n"), 0o644))
 	awaitDovecot := run(tb, dovecot, "-F", "-c", config)
 	awaitMailpit := run(tb, mailpit, "--smtp", s.SMTP, "--listen", s.api, "--database", filepath.Join(dir, "mailpit.db"), "--quiet",
 		"--disable-version-check", "--smtp-disable-rdns", "--smtp-auth-accept-any", "--smtp-auth-allow-insecure")
@@ -65,19 +65,12 @@ func Start(tb testing.TB, settings ...string) *Servers {
 	return s
 }
 
-func check(tb testing.TB, err error) {
-	tb.Helper()
-	if err != nil {
-		tb.Fatal(err)
-	}
-}
-
 func freeAddresses(tb testing.TB, n int) []string {
 	var free []string
 	for range n {
 		l, err := net.Listen("tcp", "127.0.0.1:0")
-		check(tb, err)
-		defer func() { check(tb, l.Close()) }()
+		testenv.Check(tb, err)
+		defer func() { testenv.Check(tb, l.Close()) }()
 		free = append(free, l.Addr().String())
 	}
 	return free
@@ -90,7 +83,7 @@ func run(tb testing.TB, program string, args ...string) (await func(address stri
 	cmd.Env, cmd.Stdout, cmd.Stderr = []string{}, &output, &output
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 5 * time.Second
-	check(tb, cmd.Start())
+	testenv.Check(tb, cmd.Start())
 	var exit error
 	ended := make(chan struct{})
 	go func() {
@@ -101,7 +94,7 @@ func run(tb testing.TB, program string, args ...string) (await func(address stri
 	return func(address string) {
 		for deadline := time.After(30 * time.Second); ; {
 			if conn, err := net.Dial("tcp", address); err == nil {
-				check(tb, conn.Close())
+				testenv.Check(tb, conn.Close())
 				return
 			}
 			select {
@@ -118,18 +111,18 @@ func run(tb testing.TB, program string, args ...string) (await func(address stri
 // dovecotConfig is in the syntax of Dovecot 2.3.
 func dovecotConfig(tb testing.TB, dir, address string) string {
 	owner, err := user.Current()
-	check(tb, err)
+	testenv.Check(tb, err)
 	users := ""
 	if owner.Uid == "0" { // Dovecot will not keep mail as root
 		owner, err = user.Lookup("nobody")
-		check(tb, err)
+		testenv.Check(tb, err)
 	} else {
 		group, err := user.LookupGroupId(owner.Gid)
-		check(tb, err)
+		testenv.Check(tb, err)
 		users = fmt.Sprintf("default_internal_user = %s\ndefault_login_user = %[1]s\ndefault_internal_group = %s\n", owner.Username, group.Name)
 	}
 	_, port, err := net.SplitHostPort(address)
-	check(tb, err)
+	testenv.Check(tb, err)
 	return users + strings.NewReplacer("DIR", dir, "PORT", port, "UID", owner.Uid, "GID", owner.Gid, "PASSWORD", Password).Replace(`
 base_dir = DIR/run
 state_dir = DIR/state
