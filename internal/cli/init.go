@@ -49,12 +49,13 @@ func (s *session) init() *cobra.Command {
 	var me addressList
 	var region, zone string
 	var contacts pathFlag
-	var yes, noService, serve, keepAwake bool
+	var yes, noService, serve, keepAwake, reportKnocks bool
 	var cmd *cobra.Command
 	cmd = s.command("init", "Set whogoes up step by step, or with flags change a basic setting", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		settings.Region, settings.TimeZone = given(cmd, "region", region), given(cmd, "time-zone", zone)
 		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
 		settings.ContactsDir, settings.KeepAwake = given(cmd, "contacts", string(contacts)), given(cmd, "keep-awake", keepAwake)
+		settings.ReportKnocks = given(cmd, "report-knocks", reportKnocks)
 		s.leaveService = noService
 		setUp := s.setUp
 		if cmd.Flags().Changed("api-url") || cmd.Flags().Changed("token") {
@@ -97,6 +98,7 @@ func (s *session) init() *cobra.Command {
 	flags.StringVar(&joining.URL, "api-url", "", "keep the rules and requests on the hub at this `URL`")
 	flags.StringVar(&joining.Token, "token", "", "the read `token` of your account on that hub")
 	flags.StringVar(&joining.Name, "gate-name", "", "the `name` under which this gate first joins that hub (default: this machine's)")
+	flags.BoolVar(&reportKnocks, "report-knocks", false, "tell that hub who wrote to you (never what), for its pages; =false stops it and erases them")
 	flags.Bool("force", false, "changes nothing: init never drops a setting")
 	flags.Lookup("force").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("serve", "no-service")

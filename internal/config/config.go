@@ -24,6 +24,8 @@ type Config struct {
 	NoService bool `json:"no_service,omitempty"`
 	// KeepAwake stops a serving Mac from sleeping on mains power.
 	KeepAwake bool `json:"keep_awake,omitempty"`
+	// ReportKnocks lets a joined gate tell its hub whose messages it withheld.
+	ReportKnocks bool `json:"report_knocks,omitempty"`
 
 	Channels     []Channel    `json:"channels,omitempty"`
 	Agents       []Agent      `json:"agents,omitempty"`

@@ -27,7 +27,8 @@ const (
 type Reporter func(context.Context, hub.Doorstep) error
 
 // ReportDoorsteps keeps a hub told of who knocks on each channel, by envelope
-// only, until ctx ends. It is for the owner's pages, so it goes on during a pause.
+// only, for as long as the owner has that switched on. It is for the owner's
+// pages, so it goes on during a pause.
 func (g *Gate) ReportDoorsteps(ctx context.Context, report Reporter) {
 	ctx, stopAll := context.WithCancel(ctx)
 	var work sync.WaitGroup
@@ -40,13 +41,13 @@ func (g *Gate) ReportDoorsteps(ctx context.Context, report Reporter) {
 			return // each porter reports it
 		}
 		for id, stop := range following {
-			if _, ok := config.Find(cfg.Channels, id); !ok {
+			if _, ok := config.Find(cfg.Channels, id); !ok || !cfg.ReportKnocks {
 				stop()
 				delete(following, id)
 			}
 		}
 		for _, spec := range cfg.Channels {
-			if following[spec.ID] == nil {
+			if following[spec.ID] == nil && cfg.ReportKnocks {
 				ctx, stop := context.WithCancel(ctx)
 				following[spec.ID] = stop
 				p := &porter{Gate: g, channelID: spec.ID, tell: report, pace: rate.NewLimiter(rate.Every(countEvery), countBurst)}

@@ -101,6 +101,12 @@ func (a *Account) Report(ctx context.Context, d Doorstep) error {
 		if err := t.exec(ctx, `UPDATE accounts SET version = version WHERE id = $1`); err != nil {
 			return err
 		}
+		// Read under the lock, since a report may be on its way when the owner switches them off.
+		if gates, err := t.gates(ctx, tx, a.gate.ID); err != nil {
+			return err
+		} else if len(gates) == 0 || !gates[0].ReportsKnocks {
+			return fault.Conflict.Errorf("this gate has told the hub to keep no knocks; `whogoes init --report-knocks` changes that")
+		}
 		err := t.exec(ctx, `DELETE FROM doorsteps WHERE account_id = $1 AND gate_id = $2 AND channel = $3 AND written_to = $4`, a.gate.ID, d.Channel, d.WrittenTo)
 		if err != nil || len(people) == 0 {
 			return err

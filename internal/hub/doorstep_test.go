@@ -10,7 +10,7 @@ import (
 
 func TestADoorstepIsSweptAfterAWeek(t *testing.T) {
 	f, ctx := setUp(t), t.Context()
-	g, err := f.Join(ctx, strings.Repeat("k", 32), "mac", hub.Profile{Region: "US", Channels: []hub.Channel{{ID: "home", Type: "imap"}}})
+	g, err := f.Join(ctx, strings.Repeat("k", 32), "mac", hub.Profile{Region: "US", ReportsKnocks: true, Channels: []hub.Channel{{ID: "home", Type: "imap"}}})
 	f.must(err)
 	f.must(g.Report(ctx, hub.Doorstep{Channel: "home", People: []hub.Knock{{Party: hub.Party{Address: "eve@example.org"}, Latest: f.hub.Now()}}}))
 	for i, want := range []int{1, 0} {

@@ -40,6 +40,8 @@ type Profile struct {
 	// Region reads phone numbers that lack a country code.
 	Region   string    `json:"region"`
 	Channels []Channel `json:"channels"`
+	// ReportsKnocks is the owner's choice that the hub may know who is at this gate's door.
+	ReportsKnocks bool `json:"reports_knocks,omitempty"`
 }
 
 // Channel is a gate's channel. Rules belong to its ID, so gates that use the same ID share them.
@@ -92,7 +94,7 @@ func (a *Account) Join(ctx context.Context, key, name string, p Profile) (*Accou
 			return err
 		}
 		if slices.ContainsFunc(gates, func(g Gate) bool { return g.ID == id }) {
-			return t.exec(ctx, `UPDATE gates SET region = $3, channels = $4 WHERE account_id = $1 AND id = $2`, id, p.Region, channels)
+			return t.setProfile(ctx, id, p, channels)
 		}
 		if len(gates) >= MaxGates {
 			return fault.Throttled.Errorf("this account has %d gates, which is the limit; remove one in the hub's settings", MaxGates)
@@ -101,8 +103,8 @@ func (a *Account) Join(ctx context.Context, key, name string, p Profile) (*Accou
 		for n := 2; slices.ContainsFunc(gates, func(g Gate) bool { return strings.EqualFold(g.Name, free) }); n++ {
 			free = fmt.Sprintf("%s-%d", name, n)
 		}
-		if err := t.exec(ctx, `INSERT INTO gates (account_id, id, name, region, channels, created_at, seen_at) VALUES ($1, $2, $3, $4, $5, $6, $6)`,
-			id, free, p.Region, channels, millis(t.now)); err != nil {
+		if err := t.exec(ctx, `INSERT INTO gates (account_id, id, name, region, channels, reports_knocks, created_at, seen_at) VALUES ($1, $2, $3, $4, $5, $6, $7, $7)`,
+			id, free, p.Region, channels, p.ReportsKnocks, millis(t.now)); err != nil {
 			return err
 		}
 		return t.audit(ctx, Entry{Actor: TokenHolder, Action: "gate join", Outcome: OK, Gate: free})
@@ -152,13 +154,13 @@ func (a *Account) gates(ctx context.Context, q querier, id string) ([]Gate, erro
 	return collect(ctx, q, func(rows *sql.Rows) (g Gate, err error) {
 		var channels []byte
 		var created, seen int64
-		if err := rows.Scan(&g.ID, &g.Name, &g.Region, &channels, &g.Confirmed, &created, &seen); err != nil {
+		if err := rows.Scan(&g.ID, &g.Name, &g.Region, &channels, &g.ReportsKnocks, &g.Confirmed, &created, &seen); err != nil {
 			return g, err
 		}
 		g.CreatedAt, g.SeenAt = fromMillis(created), fromMillis(seen)
 		err = json.Unmarshal(channels, &g.Channels)
 		return g, err
-	}, `SELECT id, name, region, channels, confirmed, created_at, seen_at FROM gates
+	}, `SELECT id, name, region, channels, reports_knocks, confirmed, created_at, seen_at FROM gates
 		WHERE account_id = $1 AND ($2 = '' OR id = $2) ORDER BY created_at, name`, a.id, id)
 }
 
@@ -172,9 +174,17 @@ func (a *Account) SetProfile(ctx context.Context, p Profile) error {
 	if err != nil {
 		return err
 	}
-	return a.change(ctx, func(t *txn) error {
-		return t.exec(ctx, `UPDATE gates SET region = $3, channels = $4 WHERE account_id = $1 AND id = $2`, a.gate.ID, p.Region, channels)
-	})
+	return a.change(ctx, func(t *txn) error { return t.setProfile(ctx, a.gate.ID, p, channels) })
+}
+
+func (t *txn) setProfile(ctx context.Context, id string, p Profile, channels string) error {
+	err := t.exec(ctx, `UPDATE gates SET region = $3, channels = $4, reports_knocks = $5 WHERE account_id = $1 AND id = $2`, id, p.Region, channels, p.ReportsKnocks)
+	if err != nil || p.ReportsKnocks {
+		return err
+	}
+	erased, err := t.count(ctx, `DELETE FROM doorsteps WHERE account_id = $1 AND gate_id = $2`, id)
+	t.erased = t.erased || erased > 0
+	return err
 }
 
 // ConfirmGate records that a gate is the owner's own.

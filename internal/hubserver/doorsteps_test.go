@@ -24,7 +24,7 @@ func TestDoorstepsAreVouchedForBoundedAndForgotten(t *testing.T) {
 
 func (s *site) tryDoorsteps() {
 	ctx, m, key := s.t.Context(), s.newMember(ann, "mac"), strings.Repeat("k", 32)
-	profile := hub.Profile{Region: "US"}
+	profile := hub.Profile{Region: "US", ReportsKnocks: true}
 	for i := range 21 {
 		profile.Channels = append(profile.Channels, hub.Channel{ID: fmt.Sprint("c", i), Type: "imap", Name: "Its own name"})
 	}
@@ -64,6 +64,14 @@ func (s *site) tryDoorsteps() {
 	s.Lacks(door, "read token alone")
 	must(s.post(m.browser, "/people/add", "channel", "c0", "subject", bob, "status", "denied"))
 	s.Lacks(s.open(m.browser, "/"), bob)
+
+	profile.ReportsKnocks = false
+	s.OK(g.SetProfile(ctx, profile))
+	s.Refused(g.Report(ctx, hub.Doorstep{Channel: "c1", People: one}), "--report-knocks")
+	s.Lacks(export(), "eve@example.org", "known@example.org")
+	profile.ReportsKnocks = true
+	s.OK(g.SetProfile(ctx, profile))
+	s.OK(g.Report(ctx, hub.Doorstep{Channel: "c1", People: one}))
 
 	s.OK(m.RemoveGate(ctx, proven, g.Gate().ID))
 	s.Lacks(export(), "eve@example.org", "known@example.org")

@@ -127,7 +127,7 @@ func (s *site) newMember(email, gateName string) *member {
 	var err error
 	m.Account, m.token, m.recovery, err = s.hub.AddAccount(ctx, email, password)
 	s.OK(err)
-	m.gate = must(m.Join(ctx, m.gateKey, gateName, hub.Profile{Region: "US", Channels: []hub.Channel{{ID: "imessage", Type: "imessage"}}}))
+	m.gate = must(m.Join(ctx, m.gateKey, gateName, hub.Profile{Region: "US", ReportsKnocks: true, Channels: []hub.Channel{{ID: "imessage", Type: "imessage"}}}))
 	secrets := must(m.SignIn(ctx, proven, "a browser", "password"))
 	m.browser.Key, m.browser.Cookie = secrets.Key, &http.Cookie{Name: "whogoes-" + must(url.Parse(s.url)).Port(), Value: secrets.Cookie}
 	return m

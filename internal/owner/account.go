@@ -41,7 +41,7 @@ type Account interface {
 
 // ProfileOf is all that a hub is told of the settings.
 func ProfileOf(cfg *config.Config) hub.Profile {
-	p := hub.Profile{Region: cfg.Region}
+	p := hub.Profile{Region: cfg.Region, ReportsKnocks: cfg.ReportKnocks}
 	for _, spec := range cfg.Channels {
 		p.Channels = append(p.Channels, hub.Channel{ID: spec.ID, Name: spec.Name, Type: spec.Type})
 	}

@@ -39,7 +39,7 @@ func (c *Console) Leave(ctx context.Context, by hub.Owner, _ struct{}) (done Lef
 		}
 		own := ProfileOf(cfg)
 		rules = slices.DeleteFunc(rules, func(r policy.Rule) bool { return !own.Has(r.Channel) })
-		done.Rules, cfg.Hub = len(rules), config.Hub{}
+		done.Rules, cfg.Hub, cfg.ReportKnocks = len(rules), config.Hub{}, false
 		done.RecoveryCode, err = c.Membership.Embed(ctx, *by.Password, Former{Rules: rules, Paused: standing.Paused})
 		return err
 	}); err != nil {

@@ -85,6 +85,8 @@ type Settings struct {
 	KeepAwake   *bool          `json:"keep_awake,omitempty"`
 	Serve       *config.Serve  `json:"serve,omitempty"`
 	Notify      *config.Notify `json:"notify,omitempty"`
+	// ReportKnocks is for a joined gate.
+	ReportKnocks *bool `json:"report_knocks,omitempty"`
 	// ByText changes Notify.ByText alone. A new Notify that leaves it empty keeps it.
 	ByText *string `json:"by_text,omitempty"`
 	// Channels are added by type, unless there is a channel with that id.
@@ -98,6 +100,7 @@ func (s Settings) Apply(cfg *config.Config) {
 	set(&cfg.TimeZone, s.TimeZone)
 	set(&cfg.NoService, s.NoService)
 	set(&cfg.KeepAwake, s.KeepAwake)
+	set(&cfg.ReportKnocks, s.ReportKnocks)
 	set(&cfg.Serve, s.Serve)
 	byText := cfg.Notify.ByText
 	set(&cfg.Notify, s.Notify)

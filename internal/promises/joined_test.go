@@ -13,6 +13,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
+	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -152,7 +153,7 @@ func TestNoCredentialAndNoReceivedMessageReachesAHub(t *testing.T) {
 	}
 	released(api.Brief.Call(ctx, agent, gate.Briefing{}))
 
-	// The service reports who knocked, on every channel.
+	// If asked to, the service reports who knocked, on every channel.
 	const odd = "received-in-an-address!@example.net"
 	g.Messages.Group(circle, friend, odd)
 	g.Messages.Rename("received-title", sim.Message{From: friend, Group: circle})
@@ -160,6 +161,7 @@ func TestNoCredentialAndNoReceivedMessageReachesAHub(t *testing.T) {
 	g.Messages.Add(sim.Message{From: odd, Text: "received-from-an-alias"})
 	cfg, err := g.Home.Load()
 	must(t, err)
+	reportKnocks(t, g, true)
 	g.Serve()
 	g.Eventually("the knocks", func() bool {
 		sent, _ := h.Traffic()
@@ -175,4 +177,41 @@ func TestNoCredentialAndNoReceivedMessageReachesAHub(t *testing.T) {
 			t.Errorf("the hub was sent %s%.80s", secret, after)
 		}
 	}
+}
+
+func TestAHubLearnsWhoWroteOnlyWhileTheOwnerWantsIt(t *testing.T) {
+	t.Parallel()
+	const writtenTo = "+12025550178"
+	h, ctx := gatetest.NewHub(t), t.Context()
+	g := h.Join("mac")
+	g.Messages.Add(sim.Message{To: writtenTo, Text: "Hello"})
+	g.Serve()
+	stream := gatetest.Listen(t, g.Agent, gate.WatchQuery{})
+	g.Messages.Add(sim.Message{From: stranger, Text: "Hello"})
+	stream.Next()
+	for _, command := range []string{"list-new", "brief"} {
+		if _, out := run(t, g, 0, command); !strings.Contains(out, stranger) {
+			t.Fatalf("%s: %s", command, out)
+		}
+	}
+	if sent, _ := h.Traffic(); strings.Contains(sent, stranger) || strings.Contains(sent, writtenTo) {
+		t.Errorf("by default the hub was sent %s", sent)
+	}
+
+	held := func() int {
+		lists, err := h.Account.Doorsteps(ctx, gatetest.Owner)
+		must(t, err)
+		return len(lists)
+	}
+	reportKnocks(t, g, true)
+	g.Eventually("the knock and the checklist", func() bool { return held() == 2 })
+	if reportKnocks(t, g, false); held() != 0 {
+		t.Error("switched off, the hub still holds them")
+	}
+}
+
+func reportKnocks(t *testing.T, g *gatetest.Gate, on bool) {
+	t.Helper()
+	_, err := g.API.Console.Configure(t.Context(), gatetest.Owner, owner.Settings{ReportKnocks: &on})
+	must(t, err)
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/whogoes/whogoes/internal/channel/imessage/sim"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/web"
 	"github.com/whogoes/whogoes/internal/web/visitor"
 )
@@ -35,6 +36,7 @@ func TestAStrangerKnocksAtAHostedDoorAndIsAllowed(t *testing.T) {
 		return strings.Count(strings.Join(calls, " "), "doorstep")
 	}
 	g.Messages.Add(sim.Message{To: writtenTo, Text: "Hello"})
+	must(g.API.Console.Configure(ctx, gatetest.Owner, owner.Settings{ReportKnocks: new(true)}))
 	g.Serve()
 	g.Eventually("the checklist, and an empty doorstep", func() bool { return shows(writtenTo) && reports() == 2 })
 
