@@ -83,7 +83,12 @@ func (s *stream) deliver(ctx context.Context, channelID, key string, changes []c
 				}
 			}
 			noun := map[string]string{hub.Released: "message", hub.OK: "knock"}[outcome]
-			if err := v.record(ctx, c.Message.Chat, outcome, count(n, noun)); err != nil {
+			subject := c.Message.Chat
+			if outcome == hub.OK && v.cfg.Hub.Joined() {
+				// A hub is not to learn who knocked from the audit trail.
+				subject = ""
+			}
+			if err := v.record(ctx, subject, outcome, count(n, noun)); err != nil {
 				return err
 			}
 		}

@@ -15,6 +15,7 @@ import (
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/owner"
 	"github.com/whogoes/whogoes/internal/policy"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // The promises that the hub has a part in, on a gate that has joined one on a server.
@@ -194,9 +195,8 @@ func TestAHubLearnsWhoWroteOnlyWhileTheOwnerWantsIt(t *testing.T) {
 			t.Fatalf("%s: %s", command, out)
 		}
 	}
-	if sent, _ := h.Traffic(); strings.Contains(sent, stranger) || strings.Contains(sent, writtenTo) {
-		t.Errorf("by default the hub was sent %s", sent)
-	}
+	sent, _ := h.Traffic()
+	testenv.Lacks(t, sent, stranger, writtenTo)
 
 	held := func() int {
 		lists, err := h.Account.Doorsteps(ctx, gatetest.Owner)
