@@ -20,7 +20,7 @@ type body struct {
 	thread       string   // the GUID that it replies to
 	poll         *pollItem
 	targets      []string // the ways in which a reaction can name it
-	maybePreview bool     // a link preview follows shortly, in some chat
+	maybePreview bool     // a link preview follows shortly in some chat, or too many rows to look through
 }
 
 // stored is a row's content as the database has it.
@@ -57,9 +57,9 @@ func (db *database) bodies(ctx context.Context, rows []*row) ([]*body, error) {
 		iif(`+edited+` OR instr(m.message_summary_info, CAST('rp' AS BLOB)) OR instr(m.message_summary_info, CAST('ep' AS BLOB)), m.message_summary_info, NULL),
 		iif(`+isLink+` OR `+isPoll+`, m.payload_data, NULL),
 		(`+edited+`) + 2 * (ifnull(`+db.column("date_retracted")+`, 0) <> 0) + 4 * (m.is_empty IS 1) + 8 * (m.cache_has_attachments IS 1)
-		+ 16 * (m.balloon_bundle_id NOTNULL) + 32 * (`+isPoll+`) + 64 * EXISTS (
-			SELECT 1 FROM message later WHERE later.date BETWEEN m.date AND m.date + ?2 AND later.ROWID <> m.ROWID
-			AND later.balloon_bundle_id = '`+linkBalloon+`')
+		+ 16 * (m.balloon_bundle_id NOTNULL) + 32 * (`+isPoll+`) + 64 * ((
+			SELECT total(iif(balloon IS '`+linkBalloon+`', 16, 1)) FROM (SELECT balloon_bundle_id AS balloon FROM message later
+			WHERE later.date BETWEEN m.date AND m.date + ?2 AND later.ROWID <> m.ROWID LIMIT 16)) >= 16)
 		FROM json_each(?1) list CROSS JOIN message m ON m.ROWID = list.value`,
 		[]any{jsonList(ids), int64(namedPreviewGap)},
 		[]any{&i, &s.guid, &s.text, &s.subject, &s.thread, &s.attributed, &s.summary, &s.payload, &s.flags},

@@ -110,15 +110,30 @@ type chatRow struct {
 	titled bool
 }
 
-const newestInChat = " AND c.ROWID = ? ORDER BY j.message_date DESC, j.message_id DESC"
-
-// latest returns the newest message in a chat row, or nil.
-func (db *database) latest(ctx context.Context, chatID int64) (*row, error) {
-	found, err := db.rows(ctx, 1, db.selectRows(byChat, isMessage+newestInChat), chatID)
+// newestIn returns the newest row of some kind in a chat row, or nil.
+func (db *database) newestIn(ctx context.Context, chatID int64, kind string) (*row, error) {
+	undated, err := db.hasUndated(ctx, chatID)
+	if err != nil {
+		return nil, err
+	}
+	i := chatIndex
+	if undated {
+		i = dateIndex // only for the order: sorting one chat beats walking them all
+	}
+	found, err := db.rows(ctx, 1, db.selectRows(byChat, kind+" AND c.ROWID = ?"+i.order(" DESC")), chatID)
 	if len(found) == 0 {
 		return nil, err
 	}
-	return db.head(ctx, found[0])
+	return found[0], nil
+}
+
+// latest returns the newest message in a chat row, or nil.
+func (db *database) latest(ctx context.Context, chatID int64) (*row, error) {
+	r, err := db.newestIn(ctx, chatID, isMessage)
+	if r == nil {
+		return nil, err
+	}
+	return db.head(ctx, r)
 }
 
 func (db *database) describe(ctx context.Context, a address.Address, rows []chatRow, released channel.Released) (channel.Chat, error) {
@@ -182,16 +197,11 @@ func (db *database) lastRename(ctx context.Context, chatID int64) (*row, error) 
 	if known, ok := db.renames.get(chatID); err != nil || ok && known.newest == newest {
 		return known.row, err
 	}
-	found, err := db.rows(ctx, 1, db.selectRows(byChat, "+m.item_type = 2"+newestInChat), chatID)
-	if err != nil {
-		return nil, err
+	r, err := db.newestIn(ctx, chatID, "+m.item_type = 2")
+	if err == nil {
+		db.renames.put(chatID, rename{r, newest})
 	}
-	known := rename{newest: newest}
-	if len(found) > 0 {
-		known.row = found[0]
-	}
-	db.renames.put(chatID, known)
-	return known.row, nil
+	return r, err
 }
 
 // OwnAddresses proposes the addresses that recent iMessages were sent from. It

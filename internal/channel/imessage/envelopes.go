@@ -125,10 +125,7 @@ type cursors []*cursor
 
 // cursors returns one cursor on the date index, or one for each chat row of a conversation.
 func (db *database) cursors(ctx context.Context, q channel.Query, words string, since int64, before position, page int) (cursors, error) {
-	from, date, id, filter, args := byDate, "m.date", "m.ROWID", isMessage, []any(nil)
-	if q.Chat != "" {
-		from, date, id = byChat, "j.message_date", "j.message_id"
-	}
+	filter, args := isMessage, []any(nil)
 	if words != "" {
 		filter, args, page = mayMatch+" AND "+filter, []any{words}, firstHits
 		since, before.date = max(since, math.MinInt64+int64(searchMargin))-int64(searchMargin), before.date+int64(searchMargin)
@@ -136,22 +133,28 @@ func (db *database) cursors(ctx context.Context, q channel.Query, words string, 
 	if q.Incoming {
 		filter += " AND +m.is_from_me IS NOT 1"
 	}
-	if q.Chat != "" {
-		filter += " AND c.ROWID = ?"
+	along := func(i index, filter string, args ...any) *cursor {
+		sweeps, direction := words != "" && i == dateIndex, " DESC"
+		if sweeps {
+			direction = ""
+		}
+		// There is no LIMIT, because SQLite would compile the statement again for each value.
+		query := db.selectRows(i.from, i.date+" BETWEEN ?1 AND ?2 AND ("+i.date+" < ?2 OR "+i.id+" < ?3) AND "+filter+i.order(direction))
+		return &cursor{query, args, since, before, page, nil, sweeps}
 	}
-	sweeps, order := words != "" && q.Chat == "", " DESC"
-	if sweeps {
-		order = ""
-	}
-	// There is no LIMIT, because SQLite would compile the statement again for each value.
-	query := db.selectRows(from, date+" BETWEEN ?1 AND ?2 AND ("+date+" < ?2 OR "+id+" < ?3) AND "+filter+" ORDER BY "+date+order+", "+id+order)
 	if q.Chat == "" {
-		return cursors{{query, args, since, before, page, nil, sweeps}}, nil
+		return cursors{along(dateIndex, filter, args...)}, nil
 	}
 	ids, err := db.chatRows(ctx, q.Chat)
 	var all cursors
 	for _, chat := range ids {
-		all = append(all, &cursor{query, append(slices.Clone(args), chat), since, before, page, nil, false})
+		i := chatIndex
+		if undated, err := db.hasUndated(ctx, chat); err != nil {
+			return nil, err
+		} else if undated {
+			i = dateIndex
+		}
+		all = append(all, along(i, filter+" AND c.ROWID = ?", append(slices.Clone(args), chat)...))
 	}
 	return all, err
 }

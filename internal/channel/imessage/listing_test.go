@@ -134,3 +134,30 @@ func TestAConfirmedAddressMakesASelfChatButNotBySMS(t *testing.T) {
 	equal(t, []bool{got[0].FromMe, got[1].FromMe}, []bool{false, true})
 	check(t, m.ch.Close())
 }
+
+func TestRowsThatTheChatsIndexHasNoDateForAreStillRead(t *testing.T) {
+	onEveryMac(t, func(m mac) {
+		m.Add(sim.Message{From: ann, Text: "dated", At: at(0)})
+		m.Add(sim.Message{From: bob, Text: "look elsewhere", At: at(30)})
+		m.Add(sim.Message{From: ann, Text: "look", At: at(60)})
+		m.Add(sim.Message{From: ann, Link: &sim.Link{URL: "https://example.com"}, At: at(61)})
+		m.Exec("UPDATE chat_message_join SET message_date = 0 WHERE message_date > ?", sim.Date(at(0)))
+		m.wantTexts(channel.Query{Chat: ann, Since: at(0)}, "look\nhttps://example.com", "dated")
+		m.wantTexts(channel.Query{Chat: ann, Words: []string{"look"}}, "look\nhttps://example.com")
+		chats, err := m.ch.Chats(m.Context(), func(a address.Address) bool { return a == ann }, notStranger)
+		check(m.T, err)
+		equal(m.T, chats, []channel.Chat{{Address: ann, Latest: at(60)}})
+	})
+}
+
+func TestAPreviewFindsItsTextInABurstFromOtherChats(t *testing.T) {
+	m := newMac(t, "")
+	m.Batch(func() {
+		m.Add(sim.Message{From: ann, Text: "look", At: at(0)})
+		for range 2 * 64 {
+			m.Add(sim.Message{From: stranger, Text: "noise", At: at(1)})
+		}
+		m.Add(sim.Message{From: ann, Link: &sim.Link{URL: "https://example.com"}, At: at(2)})
+	})
+	m.wantTexts(channel.Query{Chat: ann}, "look\nhttps://example.com")
+}

@@ -89,22 +89,32 @@ func previews(link, earlier *row) bool {
 	return link.link && (gap <= previewGap || gap <= namedPreviewGap && link.follows == earlier.guid)
 }
 
-const (
-	backward = `j.message_date BETWEEN ?1 - ?4 AND ?1 AND (j.message_date < ?1 OR j.message_id < ?2) ORDER BY j.message_date DESC, j.message_id DESC`
-	forward  = `j.message_date BETWEEN ?1 AND ?1 + ?4 AND (j.message_date > ?1 OR j.message_id > ?2) ORDER BY j.message_date, j.message_id`
-)
+// The rows within ?4 of a position, the nearest first.
+func backward(i index) string {
+	return i.date + " BETWEEN ?1 - ?4 AND ?1 AND (" + i.date + " < ?1 OR " + i.id + " < ?2)" + i.order(" DESC")
+}
+
+func forward(i index) string {
+	return i.date + " BETWEEN ?1 AND ?1 + ?4 AND (" + i.date + " > ?1 OR " + i.id + " > ?2)" + i.order("")
+}
 
 // adjacent returns the nearest row by the same author in the same chat, or nil.
 // A row that could be forged is never by the same author as one that could not.
-func (db *database) adjacent(ctx context.Context, r *row, direction string) (*row, error) {
-	near, err := db.rows(ctx, maxNeighbours, db.selectRows(byChat, isMessage+" AND c.ROWID = ?3 AND "+direction),
-		r.date, r.id, r.chatID, int64(namedPreviewGap))
-	for _, other := range near {
-		if other.sent == r.sent && other.trusted == r.trusted && (r.sent || other.handle == r.handle) {
-			return other, err
-		}
+func (db *database) adjacent(ctx context.Context, r *row, direction func(index) string) (nearest *row, err error) {
+	i, passed := chatIndex, 0
+	if r.undated {
+		i = dateIndex
 	}
-	return nil, err
+	err = db.eachRow(ctx, db.selectRows(i.from, isMessage+" AND c.ROWID = ?3 AND "+direction(i)),
+		[]any{r.date, r.id, r.chatID, int64(namedPreviewGap)}, func(other *row) bool {
+			// Both ends must see each other, or a preview would belong to a text that does not show it.
+			if other.sent == r.sent && other.trusted == r.trusted && (r.sent || other.handle == r.handle) && other.undated == r.undated {
+				nearest = other
+			}
+			passed++
+			return nearest == nil && passed < maxNeighbours
+		})
+	return nearest, err
 }
 
 // original returns the sent row that a received note to self repeats, or nil.

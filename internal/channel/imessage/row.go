@@ -23,6 +23,7 @@ type row struct {
 	trusted bool   // its service authenticates senders
 	self    bool   // the owner wrote it to their own address
 	link    bool   // a link preview
+	undated bool   // its chat's index lacks its date
 	follows string // for a preview, the GUID of the row before it
 	kind    int64  // associated_message_type
 	target  string // associated_message_guid
@@ -56,12 +57,32 @@ const (
 	byChat = `chat c CROSS JOIN chat_message_join j ON j.chat_id = c.ROWID CROSS JOIN message m ON m.ROWID = j.message_id`
 )
 
+// index is a way to go through rows in order of time.
+type index struct{ from, date, id string }
+
+var (
+	dateIndex = index{byDate, "m.date", "m.ROWID"}
+	chatIndex = index{byChat, "j.message_date", "j.message_id"}
+)
+
+// order is an ORDER BY clause, with "" or " DESC".
+func (i index) order(direction string) string {
+	return " ORDER BY " + i.date + direction + ", " + i.id + direction
+}
+
+// hasUndated reports whether chatIndex would misplace some of a chat's rows. Its
+// copy of the date defaults to 0, which a tool that imports messages can leave there.
+func (db *database) hasUndated(ctx context.Context, chatID int64) (bool, error) {
+	n, err := db.number(ctx, "SELECT 1 FROM chat_message_join WHERE chat_id = ? AND message_date = 0", chatID)
+	return n == 1, err
+}
+
 // selectRows builds the query for rows. It leaves out junk and what waits to be
 // sent in an ON clause, which SQLite tests after the caller's conditions.
 func (db *database) selectRows(from, where string) string {
 	date, scheduled := "m.date", ""
 	if from == byChat {
-		date = "j.message_date" // the same, but paging must see the value that it sorts by
+		date = "ifnull(nullif(j.message_date, 0), m.date)" // the same, but paging must see the value that it sorts by
 	}
 	if db.column("schedule_type") != "NULL" {
 		scheduled = ` AND (+m.schedule_type IS NOT 2 OR +m.is_sent AND +m.schedule_state IS NOT 1 AND m.date / 1000000000 <= unixepoch() - 978307200)`
@@ -70,7 +91,7 @@ func (db *database) selectRows(from, where string) string {
 	return `SELECT m.ROWID, CAST(ifnull(` + date + `, 0) AS INTEGER), m.guid, c.ROWID, c.chat_identifier, ifnull(h.id, ''),
 		(m.is_from_me IS 1) + 2 * (ifnull(m.service, '') IN ('iMessage', 'iMessageLite')) + 4 * (c.style = 43) + 8 * (` + isLink + `)
 		+ 16 * (c.chat_identifier COLLATE NOCASE IN (m.destination_caller_id, substr(m.account, 3)) IS 1)
-		+ 32 * ifnull(m.associated_message_type, 0),
+		+ 32 * (j.message_date IS 0) + 64 * ifnull(m.associated_message_type, 0),
 		ifnull(iif(` + isLink + `, m.reply_to_guid, m.associated_message_guid), '')
 		FROM ` + from + ` AND ` + visibleChat + ` AND m.is_spam IS NOT 1` + scheduled + `
 		LEFT JOIN handle h ON h.ROWID = m.handle_id WHERE ` + where
@@ -82,20 +103,28 @@ const (
 	flagGroup
 	flagLink
 	flagOwnChat // the chat is with the very address that the row gives as the owner's
+	flagUndated
 	flagsEnd
 )
 
 // rows runs a query from selectRows, and stops at limit rows unless that is 0.
-// A row that is in several chats comes once for each.
-func (db *database) rows(ctx context.Context, limit int, query string, args ...any) ([]*row, error) {
-	var found []*row
+func (db *database) rows(ctx context.Context, limit int, query string, args ...any) (found []*row, err error) {
+	err = db.eachRow(ctx, query, args, func(r *row) bool {
+		found = append(found, r)
+		return len(found) != limit
+	})
+	return found, err
+}
+
+// eachRow is each for a query from selectRows. A row that is in several chats comes once for each.
+func (db *database) eachRow(ctx context.Context, query string, args []any, visit func(*row) bool) error {
 	var at position
 	var chatID, flags int64
 	var guid, chat, handle, other string
-	err := db.each(ctx, query, args, []any{&at.id, &at.date, &guid, &chatID, &chat, &handle, &flags, &other}, func() bool {
+	return db.each(ctx, query, args, []any{&at.id, &at.date, &guid, &chatID, &chat, &handle, &flags, &other}, func() bool {
 		r := &row{
 			position: at, guid: guid, chatID: chatID, chat: db.chatAddress(chat, flags&flagGroup != 0), handle: db.person(handle),
-			sent: flags&flagSent != 0, trusted: flags&flagTrusted != 0, link: flags&flagLink != 0, kind: flags / flagsEnd,
+			sent: flags&flagSent != 0, trusted: flags&flagTrusted != 0, link: flags&flagLink != 0, undated: flags&flagUndated != 0, kind: flags / flagsEnd,
 		}
 		if r.link {
 			r.follows = other
@@ -105,10 +134,8 @@ func (db *database) rows(ctx context.Context, limit int, query string, args ...a
 		// Anyone can put the owner's number on an SMS, so only iMessage makes a note to self.
 		ownChat := flags&flagGroup == 0 && (flags&flagOwnChat != 0 || db.isMe(r.chat))
 		r.self = ownChat && r.trusted && (r.sent || r.handle == r.chat || db.isMe(r.handle))
-		found = append(found, r)
-		return len(found) != limit
+		return visit(r)
 	})
-	return found, err
 }
 
 func (db *database) isMe(a address.Address) bool { return slices.Contains(db.Me, a) }
