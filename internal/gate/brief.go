@@ -82,7 +82,7 @@ func (g *Gate) Brief(ctx context.Context, caller Caller, q Briefing) (Brief, err
 		return Brief{}, err
 	}
 
-	brief, room := Brief{Threads: []Thread{}, Strangers: []Stranger{}}, maxLimit
+	brief, left := Brief{Threads: []Thread{}, Strangers: []Stranger{}}, g.roomFor(maxLimit)
 	for _, spec := range c.cfg.Channels {
 		if !c.agent.Reaches(spec.ID) {
 			continue
@@ -94,7 +94,7 @@ func (g *Gate) Brief(ctx context.Context, caller Caller, q Briefing) (Brief, err
 		if _, known := cursor.Acknowledged[spec.ID]; !known {
 			cursor.Acknowledged[spec.ID] = briefPosition{Floor: g.Now().Add(-lateness)}
 		}
-		if shown, err := v.brief(ctx, cursor.Acknowledged[spec.ID], &room, &brief); err != nil {
+		if shown, err := v.brief(ctx, cursor.Acknowledged[spec.ID], left, &brief); err != nil {
 			brief.Errors = append(brief.Errors, ChannelError{spec.ID, err.Error()})
 		} else {
 			cursor.Shown[spec.ID] = shown
@@ -112,8 +112,8 @@ func (g *Gate) Brief(ctx context.Context, caller Caller, q Briefing) (Brief, err
 	return brief, g.saveCursor(ctx, c.agent.Name, "brief", cursor)
 }
 
-// brief adds one channel's news, within room, and returns the position after it.
-func (v *view) brief(ctx context.Context, from briefPosition, room *int, into *Brief) (briefPosition, error) {
+// brief adds one channel's news, as far as there is room, and returns the position after it.
+func (v *view) brief(ctx context.Context, from briefPosition, left *room, into *Brief) (briefPosition, error) {
 	started := v.Now()
 	seen := map[string]bool{}
 	for _, id := range from.Seen {
@@ -151,22 +151,20 @@ func (v *view) brief(ctx context.Context, from briefPosition, room *int, into *B
 
 	next := briefPosition{Floor: started.Add(-lateness)}
 	slices.Reverse(released)
-	truncated := len(released) > *room
-	if truncated || next.Floor.Before(from.Floor) {
-		next.Floor = from.Floor
-	}
-	released = released[:min(len(released), *room)]
-	messages, err := v.open(ctx, released)
+	messages, done, err := v.fill(ctx, left, released)
 	if err != nil {
 		return from, err
 	}
-	for _, e := range slices.Concat(had, released) {
+	truncated := done < len(released)
+	if truncated || next.Floor.Before(from.Floor) {
+		next.Floor = from.Floor
+	}
+	for _, e := range append(had, released[:done]...) {
 		if !e.Time.Before(next.Floor) {
 			next.Seen = append(next.Seen, e.ID)
 		}
 	}
 
-	*room -= len(released)
 	into.Truncated = into.Truncated || truncated
 	into.Threads = append(into.Threads, v.threads(ctx, messages, answered)...)
 	for _, sender := range v.senders(ctx, strangers) {

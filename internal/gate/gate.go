@@ -53,6 +53,8 @@ type Gate struct {
 	Log            *slog.Logger
 	// Responders lists the names that a text can summon.
 	Responders func() []string
+	// PageBytes is how much text one listing may hold; by default 16 MiB.
+	PageBytes int
 
 	mu       sync.Mutex
 	opened   map[string]any

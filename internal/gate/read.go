@@ -64,34 +64,36 @@ func (g *Gate) Read(ctx context.Context, caller Caller, q ReadQuery) (Conversati
 
 	result := Conversation{Sender: p.Chat.Public(), Channel: v.spec.ID, Status: v.set.Match(p.Chat).Status, SinceMinutes: p.minutes}
 	var released []channel.Envelope
-	var withheld, beyond withholding
+	// newer[i] counts what was withheld after released[i].
+	var newer []withholding
+	var withheld withholding
 	for e, err := range v.ch.Envelopes(ctx, p.Query) {
 		if err != nil {
 			return Conversation{}, err
 		}
 		if !v.set.Judge(e).Released {
-			beyond.add(e)
+			withheld.add(e)
 			continue
 		}
 		if result.Truncated = len(released) == p.limit; result.Truncated {
-			// What lies past the last message returned belongs to the next page.
-			beyond = withholding{}
 			break
 		}
-		released = append(released, e)
-		withheld, beyond = withheld.plus(beyond), withholding{}
+		released, newer = append(released, e), append(newer, withheld)
 	}
-	withheld = withheld.plus(beyond)
 
 	if err := v.record(ctx, p.Chat, hub.Released, count(len(released), "message")); err != nil {
 		return Conversation{}, err
 	}
-	slices.Reverse(released)
-	messages, err := v.open(ctx, released)
+	messages, done, err := v.fill(ctx, g.roomFor(p.limit), released)
 	if err != nil {
 		return Conversation{}, err
 	}
-	result.Messages, result.Withheld, result.Note = shown(messages), withheld.all+len(released)-len(messages), withheld.note()
+	if result.Truncated = result.Truncated || done < len(released); result.Truncated {
+		// What lies past the last message returned belongs to the next page.
+		withheld = newer[done-1]
+	}
+	slices.Reverse(messages)
+	result.Messages, result.Withheld, result.Note = shown(messages), withheld.all+done-len(messages), withheld.note()
 	result.ContactName = orNull(v.names(ctx, p.Chat)[p.Chat])
 	return result, nil
 }
@@ -125,14 +127,10 @@ func (w *withholding) add(e channel.Envelope) {
 	}
 }
 
-func (w withholding) plus(other withholding) withholding {
-	return withholding{w.all + other.all, w.unverified + other.unverified, w.failed + other.failed}
-}
-
 func (w withholding) note() string {
 	var notes []string
 	if n := w.all - w.unverified - w.failed; n > 0 {
-		notes = append(notes, count(n, "message")+" withheld because someone in them is not allowed.")
+		notes = append(notes, count(n, "message")+" withheld because an author or recipient is not allowed.")
 	}
 	if w.unverified > 0 {
 		notes = append(notes, count(w.unverified, "message")+" withheld because the sender could not be verified; `ask` lets the owner allow unverified messages.")

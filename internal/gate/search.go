@@ -64,13 +64,16 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 
 	found := Found{Channel: v.spec.ID, Messages: []Message{}}
 	var candidates []channel.Envelope
+	left := g.roomFor(p.limit)
 	sift := func() error {
 		messages, err := v.open(ctx, candidates)
 		candidates = candidates[:0]
 		for _, m := range messages {
 			// The channel narrowed by the hidden words, so even a match in the rest could tell of them.
-			if !m.ownersAlone && containsAll(m.searchText(), words) {
-				m.bound(0)
+			if m.ownersAlone || !containsAll(m.searchText(), words) {
+				continue
+			}
+			if found.Truncated = !left.take(&m.Message); !found.Truncated {
 				found.Messages = append(found.Messages, m.Message)
 			}
 		}
@@ -87,16 +90,13 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 			if err := sift(); err != nil {
 				return Found{}, err
 			}
-			if len(found.Messages) > p.limit {
+			if found.Truncated {
 				break
 			}
 		}
 	}
 	if err := sift(); err != nil {
 		return Found{}, err
-	}
-	if len(found.Messages) > p.limit {
-		found.Messages, found.Truncated = found.Messages[:p.limit], true
 	}
 	return found, nil
 }
