@@ -2,12 +2,11 @@ package mail
 
 import (
 	"bufio"
-	"cmp"
+	"bytes"
 	"errors"
 	"io"
 	"strings"
-
-	"golang.org/x/net/html/charset"
+	"unicode/utf8"
 
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/fault"
@@ -18,12 +17,15 @@ import (
 // maxText bounds the plain text, and apart from it the HTML, that one message is read for.
 const maxText = 4 << 20
 
+// maxStub is the longest plain text that may only stand in for the HTML.
+const maxStub = 1000
+
 // cutNotice ends a text that went past maxText.
 const cutNotice = "[the rest of this message is too long to read]"
 
 // Read returns what a raw message says. Where it offers plain text and HTML,
-// that is the plain text. A broken message is Unreadable; an error means that
-// raw itself failed.
+// that is the plain text, unless it is a stub. A broken message is Unreadable;
+// an error means that raw itself failed.
 func Read(raw io.Reader) (channel.Content, error) {
 	m, err := read(raw)
 	return m.Content, err
@@ -52,10 +54,8 @@ func read(raw io.Reader) (message, error) {
 			m.Attachments = append(m.Attachments, p.attachment(size))
 			return err
 		}
-		text, err := p.text(room[p.mediaType] + 1)
-		if len(text) > room[p.mediaType] {
-			text, m.cut = text[:room[p.mediaType]], true
-		}
+		text, cut, err := p.text(room[p.mediaType])
+		m.cut = m.cut || cut
 		room[p.mediaType] -= len(text)
 		if p.choice == 0 || len(passages) == 0 || passages[len(passages)-1].choice != p.choice {
 			passages = append(passages, passage{choice: p.choice})
@@ -107,19 +107,35 @@ func walkMessage(raw io.Reader, visit func(part) error) (Header, error) {
 }
 
 func (p passage) text() string {
-	if plain := strings.TrimSpace(htmltext.Visible(strings.Join(p.plain, "\n\n"))); plain != "" {
+	plain := strings.TrimSpace(htmltext.Visible(strings.Join(p.plain, "\n\n")))
+	if len(plain) > maxStub {
 		return plain
 	}
-	return htmltext.Convert(strings.Join(p.html, "\n"))
+	// A newsletter's plain text often only says to view it in a browser.
+	if rich := htmltext.Convert(strings.Join(p.html, "\n")); len(strings.Fields(rich[:min(len(rich), 16*maxStub)])) > 3*len(strings.Fields(plain)) {
+		return rich
+	}
+	return plain
 }
 
-func (p part) text(limit int) (string, error) {
-	decoded, err := charset.NewReaderLabel(cmp.Or(p.charset, "utf-8"), p.body)
+// text reads up to limit bytes, and reports whether there were more.
+func (p part) text(limit int) (_ string, cut bool, _ error) {
+	raw, err := io.ReadAll(io.LimitReader(p.body, int64(limit)+1))
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
-	text, err := io.ReadAll(io.LimitReader(decoded, int64(limit)))
-	return string(text), err
+	if cut = len(raw) > limit; cut {
+		// Half a character would make UTF-8 look like something else.
+		raw = bytes.TrimRightFunc(raw[:limit], func(r rune) bool { return r == utf8.RuneError })
+	}
+	text, ok := toUTF8(raw, p.charset)
+	if !ok {
+		return "", false, errCharset
+	}
+	if p.flowed && p.mediaType == "text/plain" {
+		text = unflowed(text, p.delSp)
+	}
+	return text[:min(len(text), limit)], cut || len(text) > limit, nil
 }
 
 func (p part) attachment(size int64) channel.Attachment {

@@ -127,7 +127,7 @@ func TestBrokenMessagesAreUnreadable(t *testing.T) {
 	for _, raw := range []string{
 		"", "\x00\x01", mixed[:len(mixed)-40], nested.String(),
 		"Content-Type: multipart/mixed\n\ntext",
-		"Content-Type: text/plain; charset=klingon\n\ntext",
+		"Content-Type: text/plain; charset=klingon\n\nt\xe9xt",
 		"Subject: " + strings.Repeat("x", 2<<20),
 	} {
 		if got := read(raw); !got.Unreadable || got.Text != "" {

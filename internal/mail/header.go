@@ -11,12 +11,7 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"mime"
 	"strings"
-
-	"golang.org/x/net/html/charset"
-
-	"github.com/whogoes/whogoes/internal/mail/htmltext"
 )
 
 const maxHeader = 1 << 20
@@ -94,12 +89,3 @@ func (h Header) values(name string) []string {
 
 // Subject returns the decoded subject, on one line.
 func (h Header) Subject() string { return displayed(h.Get("Subject")) }
-
-// displayed decodes a header's words. Those in an unknown charset stay encoded.
-func displayed(value string) string {
-	decoder := mime.WordDecoder{CharsetReader: charset.NewReaderLabel}
-	if decoded, err := decoder.DecodeHeader(value); err == nil {
-		value = decoded
-	}
-	return strings.Join(strings.Fields(htmltext.Visible(value)), " ")
-}

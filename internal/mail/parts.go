@@ -1,11 +1,9 @@
 package mail
 
 import (
-	"encoding/base64"
 	"errors"
 	"io"
 	"mime/multipart"
-	"mime/quotedprintable"
 	"net/url"
 	"strconv"
 	"strings"
@@ -20,6 +18,7 @@ const (
 
 var (
 	errTooManyParts = errors.New("too many parts")
+	errCharset      = errors.New("an unknown charset")
 	// errFound ends a walk early.
 	errFound = errors.New("found")
 )
@@ -29,6 +28,8 @@ type part struct {
 	mediaType, charset, name string
 	// attached means a file, as opposed to the message's text.
 	attached bool
+	// flowed and delSp say how the lines of plain text were wrapped.
+	flowed, delSp bool
 	// choice is the multipart/alternative that holds it, numbered from 1, or 0.
 	choice int
 	// body yields its bytes without their transfer encoding.
@@ -65,12 +66,7 @@ func (w *walker) walk(get func(name string) string, body io.Reader, depth, choic
 			}
 		}
 	}
-	switch encoding, _ := parseParameters(get("Content-Transfer-Encoding")); encoding {
-	case "base64":
-		body = base64.NewDecoder(base64.RawStdEncoding, base64Only{body})
-	case "quoted-printable":
-		body = quotedprintable.NewReader(body)
-	}
+	encoding, _ := parseParameters(get("Content-Transfer-Encoding"))
 	disposition, file := parseParameters(get("Content-Disposition"))
 	name := file["filename"]
 	if name == "" {
@@ -81,7 +77,8 @@ func (w *walker) walk(get func(name string) string, body io.Reader, depth, choic
 		return nil // the same words again, as AMP or for a watch
 	}
 	return w.visit(part{
-		mediaType: mediaType, charset: params["charset"], name: displayed(name), choice: choice, body: body,
+		mediaType: mediaType, charset: params["charset"], name: displayed(name), choice: choice, body: unencoded(body, encoding),
+		flowed: strings.EqualFold(params["format"], "flowed"), delSp: strings.EqualFold(params["delsp"], "yes"),
 		attached: !isText || disposition == "attachment" || name != "" && depth > 0,
 	})
 }
@@ -89,25 +86,6 @@ func (w *walker) walk(get func(name string) string, body io.Reader, depth, choic
 func isMediaType(s string) bool {
 	kind, subtype, _ := strings.Cut(s, "/")
 	return kind != "" && subtype != "" && len(s) < 128 && strings.Trim(kind+subtype, "abcdefghijklmnopqrstuvwxyz0123456789.+-_") == ""
-}
-
-// base64Only drops what RFC 2045 tells a decoder to ignore, and the padding.
-type base64Only struct{ r io.Reader }
-
-func (b base64Only) Read(p []byte) (int, error) {
-	for {
-		n, err := b.r.Read(p)
-		kept := 0
-		for _, c := range p[:n] {
-			if c >= 'a' && c <= 'z' || c >= 'A' && c <= 'Z' || c >= '/' && c <= '9' || c == '+' {
-				p[kept] = c
-				kept++
-			}
-		}
-		if kept > 0 || n == 0 || err != nil {
-			return kept, err
-		}
-	}
 }
 
 // parseParameters reads `type; name=value`. Unlike mime.ParseMediaType it takes

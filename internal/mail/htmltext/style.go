@@ -1,6 +1,7 @@
 package htmltext
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -48,8 +49,13 @@ func readSheet(source string) sheet {
 		case html.ErrorToken:
 			return s
 		case html.StartTagToken:
-			name, _ := z.TagName()
+			name, more := z.TagName()
 			inStyle = atom.Lookup(name) == atom.Style
+			for inStyle && more {
+				var key, value []byte
+				key, value, more = z.TagAttr()
+				inStyle = string(key) != "media" || onEveryScreen(string(value))
+			}
 		case html.TextToken:
 			if inStyle {
 				s.add(string(z.Text()))
@@ -73,7 +79,7 @@ func (s sheet) add(css string) {
 		switch {
 		case !opens:
 			conditional = max(0, conditional-1)
-		case head == "@media screen" || head == "@media all" || head == "@media only screen":
+		case strings.HasPrefix(head, "@media ") && onEveryScreen(head[len("@media "):]):
 			conditional += min(conditional, 1)
 		case conditional > 0 || strings.HasPrefix(head, "@"):
 			conditional++
@@ -88,6 +94,13 @@ func (s sheet) add(css string) {
 			}
 		}
 	}
+}
+
+// onEveryScreen tells a list of media from one that is only for print, or for some widths.
+func onEveryScreen(media string) bool {
+	return slices.ContainsFunc(strings.Split(strings.ToLower(media), ","), func(medium string) bool {
+		return slices.Contains([]string{"", "all", "screen", "only screen"}, strings.TrimSpace(medium))
+	})
 }
 
 // plainCSS returns css in lower case, without its comments.
