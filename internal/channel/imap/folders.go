@@ -1,8 +1,6 @@
 package imap
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"slices"
 	"strings"
@@ -23,6 +21,8 @@ type folder struct {
 	key string
 	// role is its special use, if it has one.
 	role imap.MailboxAttr
+	// marked means that the server gave the role, and not the folder's name.
+	marked bool
 	// listed means that its mail is part of the channel.
 	listed bool
 	state
@@ -32,23 +32,6 @@ type folder struct {
 type state struct {
 	Validity, Next, Count uint32
 	Sent                  bool
-}
-
-// usualNames are a role's names on servers that mark none. The first is the one to create.
-func usualNames(role imap.MailboxAttr) []string {
-	switch role {
-	case imap.MailboxAttrSent:
-		return []string{"Sent", "Sent Messages", "Sent Items", "Sent Mail"}
-	case imap.MailboxAttrDrafts:
-		return []string{"Drafts"}
-	case imap.MailboxAttrTrash:
-		return []string{"Trash", "Deleted Messages", "Deleted Items"}
-	case imap.MailboxAttrJunk:
-		return []string{"Junk", "Spam", "Junk E-mail", "Junk Email", "Bulk Mail"}
-	case imap.MailboxAttrArchive:
-		return []string{"Archive", "Archives"}
-	}
-	return nil
 }
 
 // survey learns the folders and their states, in one command where the server can.
@@ -69,6 +52,9 @@ func (s *session) survey() error {
 	all = slices.DeleteFunc(all, func(l *imap.ListData) bool {
 		return slices.Contains(l.Attrs, imap.MailboxAttrNoSelect) || slices.Contains(l.Attrs, imap.MailboxAttrNonExistent)
 	})
+	if all, err = s.ownFolders(all); err != nil {
+		return err
+	}
 	folders := classify(all, caps.Has(capGmail))
 	asked := make([]*imapclient.StatusCommand, len(all))
 	for i, f := range folders {
@@ -98,34 +84,6 @@ func isMissing(err error) bool {
 	refusal, ok := errors.AsType[*imap.Error](err)
 	return ok && refusal.Type == imap.StatusResponseTypeNo &&
 		(refusal.Code == "" || refusal.Code == imap.ResponseCodeNonExistent || refusal.Code == imap.ResponseCodeNoPerm)
-}
-
-func classify(all []*imap.ListData, labels bool) []folder {
-	folders := make([]folder, len(all))
-	for i, l := range all {
-		sum := sha256.Sum256([]byte(l.Mailbox))
-		folders[i] = folder{name: l.Mailbox, key: hex.EncodeToString(sum[:6])}
-	}
-	for _, role := range []imap.MailboxAttr{
-		imap.MailboxAttrAll, imap.MailboxAttrFlagged, imap.MailboxAttrImportant, imap.MailboxAttrArchive,
-		imap.MailboxAttrSent, imap.MailboxAttrDrafts, imap.MailboxAttrJunk, imap.MailboxAttrTrash,
-	} {
-		marked := slices.ContainsFunc(all, func(l *imap.ListData) bool { return slices.Contains(l.Attrs, role) })
-		for i, l := range all {
-			name := strings.TrimPrefix(l.Mailbox, "INBOX"+string(l.Delim))
-			if slices.Contains(l.Attrs, role) || !marked && slices.ContainsFunc(usualNames(role), func(usual string) bool { return strings.EqualFold(usual, name) }) {
-				folders[i].role = role
-			}
-		}
-	}
-	for i, f := range folders {
-		binned := slices.ContainsFunc(folders, func(bin folder) bool {
-			return bin.role == imap.MailboxAttrTrash && strings.HasPrefix(f.name, bin.name+string(all[i].Delim))
-		})
-		filed := (f.role == "" || f.role == imap.MailboxAttrArchive) && !labels && !binned
-		folders[i].listed = f.name == "INBOX" || f.role == imap.MailboxAttrSent || filed
-	}
-	return folders
 }
 
 // leave closes the open folder, of which servers may report an old state.
@@ -178,11 +136,15 @@ func (s *session) folderFor(role imap.MailboxAttr) (folder, error) {
 	if role == imap.MailboxAttrArchive && s.Caps().Has(capGmail) {
 		role = imap.MailboxAttrAll
 	}
-	hasRole := func(f folder) bool { return f.role == role }
+	hasRole := func(f folder) bool {
+		return f.role == role && (f.marked || !slices.ContainsFunc(s.folders, func(other folder) bool { return other.marked && other.role == role }))
+	}
 	f, found, err := s.find(hasRole)
 	if err == nil && !found && usualNames(role) != nil {
-		if err = s.Create(usualNames(role)[0], nil).Wait(); err == nil {
+		if err = s.create(usualNames(role)[0]); err == nil {
 			f, found, err = s.find(hasRole)
+		} else if isMissing(err) {
+			err = nil
 		}
 	}
 	if err == nil && !found {

@@ -5,8 +5,8 @@
 // nothing, and a moved message gets a new one. Mail is outgoing only if it lies
 // in the Sent folder. The password travels only over TLS, except on loopback.
 //
-// Trash, Junk and Drafts are not read. On Gmail, where every label repeats its
-// messages as a folder, only the inbox and Sent are.
+// Trash, Junk, Drafts and other people's folders are not read. On Gmail, where
+// every label repeats its messages as a folder, only the inbox and Sent are.
 package imap
 
 import (

@@ -136,6 +136,7 @@ func TestDovecot(t *testing.T) {
 		"CommandsPerListing": commandsPerListing, "OldIDsAreRefused": oldIDsAreRefused, "Folders": folders,
 		"DKIM": signatures, "Reconnects": reconnects, "WrongPassword": wrongPassword, "Moving": moving,
 		"SMTPFaults": smtpFaults, "FailedCopyIsStillSent": failedCopyIsStillSent, "TLS": privacy, "Idle": idling,
+		"FoldersOfOtherPrograms": foldersOfOtherPrograms, "DNSOutage": dnsOutage,
 	} {
 		t.Run(name, func(t *testing.T) { test(newFixture(t, servers)) })
 	}
@@ -205,15 +206,51 @@ func folders(f *fixture) {
 	}
 }
 
-func signatures(f *fixture) {
+// sign returns a letter as example.org would sign it, and makes the channel check for itself.
+func (f *fixture) sign(letter []byte) *bytes.Buffer {
 	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
 	f.opts.Trust = ""
 	f.opts.LookupTXT = func(context.Context, string) ([]string, error) {
 		return []string{"v=DKIM1; k=ed25519; p=" + base64.StdEncoding.EncodeToString(key.Public().(ed25519.PublicKey))}, nil
 	}
-	letter := fakemail.Letter{From: ann, Text: "pay 10"}.Bytes()
 	var signed bytes.Buffer
 	check(f, dkim.Sign(&signed, bytes.NewReader(letter), &dkim.SignOptions{Domain: "example.org", Selector: "s", Signer: key}))
+	return &signed
+}
+
+func dnsOutage(f *fixture) {
+	for range 2 {
+		f.Deliver(f.sign(fakemail.Letter{From: ann}.Bytes()).Bytes(), time.Now(), fakemail.Pass)
+	}
+	down, lookups, lookup := true, 0, f.opts.LookupTXT
+	f.opts.LookupTXT = func(ctx context.Context, name string) ([]string, error) {
+		if lookups++; down {
+			return nil, &net.DNSError{IsTemporary: true, IsTimeout: true}
+		}
+		return lookup(ctx, name)
+	}
+	c := f.open()
+	f.list(c)
+	for _, step := range []struct {
+		down    bool
+		trust   channel.Trust
+		lookups int
+	}{{true, channel.Unverified, 1}, {false, channel.Verified, 2}, {true, channel.Verified, 0}} {
+		down, lookups = step.down, 0
+		var got []channel.Trust
+		for e, err := range c.Envelopes(f.Context(), channel.Query{Chat: ann}) {
+			check(f, err)
+			got = append(got, e.Trust)
+		}
+		if lookups != step.lookups || !slices.Equal(got, []channel.Trust{step.trust, step.trust}) {
+			f.Errorf("%+v: got %v after %d lookups", step, got, lookups)
+		}
+	}
+}
+
+func signatures(f *fixture) {
+	letter := fakemail.Letter{From: ann, Text: "pay 10"}.Bytes()
+	signed := f.sign(letter)
 	for i, raw := range [][]byte{signed.Bytes(), letter, bytes.Replace(signed.Bytes(), []byte("pay 10"), []byte("pay 99"), 1)} {
 		f.Deliver(raw, time.Now().Add(-time.Duration(i)*time.Minute), fakemail.Pass)
 	}

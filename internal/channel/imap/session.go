@@ -21,6 +21,7 @@ type session struct {
 	socket   net.Conn
 	lastUsed time.Time
 	folders  []folder
+	spaces   *imap.NamespaceData
 	// selected is the open folder's name, if one is.
 	selected string
 	writable bool
