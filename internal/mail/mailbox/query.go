@@ -10,6 +10,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
+	"github.com/whogoes/whogoes/internal/mail"
 )
 
 // maxWords keeps a provider's query short. Leaving words out only widens it.
@@ -25,7 +26,13 @@ func (m *Mailbox) Envelopes(ctx context.Context, q channel.Query) iter.Seq2[chan
 		span.Until = q.Before.Time.Add(time.Millisecond)
 	}
 	return func(yield func(channel.Envelope, error) bool) {
+		// One who reads a chat gets a second try at the DNS, until it fails again.
+		retry := q.Chat != ""
 		for e, err := range m.entries(ctx, span) {
+			if err == nil && retry && e.Doubt == mail.DoubtNoDNS && matches(q, e) {
+				e, err = m.rejudge(ctx, e)
+				retry = e.Doubt != mail.DoubtNoDNS
+			}
 			if err != nil {
 				yield(channel.Envelope{}, err)
 				return
@@ -35,6 +42,19 @@ func (m *Mailbox) Envelopes(ctx context.Context, q channel.Query) iter.Seq2[chan
 			}
 		}
 	}
+}
+
+// rejudge replaces a cached verdict that may differ by now.
+func (m *Mailbox) rejudge(ctx context.Context, e Entry) (Entry, error) {
+	c, err := m.openCache(ctx)
+	if err != nil {
+		return e, err
+	}
+	fresh, err := m.describe(ctx, []string{e.ID})
+	if err != nil || len(fresh) != 1 {
+		return e, err
+	}
+	return fresh[0], c.remember(ctx, fresh)
 }
 
 func matches(q channel.Query, e Entry) bool {
