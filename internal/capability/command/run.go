@@ -10,10 +10,13 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/proc"
 )
+
+const copyPrefix = "run-"
 
 // Result is what a program that succeeded had to say.
 type Result struct {
@@ -35,7 +38,8 @@ func (c *Command) run(ctx context.Context, payload json.RawMessage) (any, error)
 	if err := os.MkdirAll(c.RunDir, 0o700); err != nil {
 		return nil, fault.Config.Errorf("preparing to run %s: %w", c.Name, err)
 	}
-	dir, err := os.MkdirTemp(c.RunDir, "run-")
+	c.sweep()
+	dir, err := os.MkdirTemp(c.RunDir, copyPrefix)
 	if err != nil {
 		return nil, fault.Config.Errorf("preparing to run %s: %w", c.Name, err)
 	}
@@ -51,6 +55,8 @@ func (c *Command) run(ctx context.Context, payload json.RawMessage) (any, error)
 	exit, err := proc.Run(ctx, proc.Command{
 		Path: program, Dir: filepath.Dir(c.Spec.Path), Env: environment(secrets),
 		Stdin: strings.NewReader(string(p.Input) + "\n"), Stdout: stdout, Stderr: stderr,
+		// Its request becomes unknown if the gate dies. What the owner then finds must not change later.
+		Tethered: true,
 	})
 	switch {
 	case errors.Is(err, proc.ErrNotStarted):
@@ -75,6 +81,16 @@ func (c *Command) run(ctx context.Context, payload json.RawMessage) (any, error)
 		result.Output = json.RawMessage(text)
 	}
 	return result, nil
+}
+
+// sweep erases the copies that a killed gate left. What it cannot erase waits for the next run.
+func (c *Command) sweep() {
+	dirs, _ := os.ReadDir(c.RunDir)
+	for _, dir := range dirs {
+		if info, err := dir.Info(); err == nil && strings.HasPrefix(dir.Name(), copyPrefix) && time.Since(info.ModTime()) > 2*maxDeadline {
+			_ = os.RemoveAll(filepath.Join(c.RunDir, dir.Name()))
+		}
+	}
 }
 
 // stage copies the program into dir. It keeps its name, which can matter to it.
