@@ -1,13 +1,10 @@
 package gate
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"slices"
 	"strings"
-
-	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/whogoes/whogoes/internal/capability"
 	"github.com/whogoes/whogoes/internal/config"
@@ -127,7 +124,7 @@ func (g *Gate) Do(ctx context.Context, caller Caller, d Doing) (Did, error) {
 	if d.Payload, err = respelled(op, d.Payload); err != nil {
 		return Did{}, err
 	}
-	if err := checkPayload(op, d.Payload); err != nil {
+	if err := op.Check(d.Payload); err != nil {
 		return Did{}, err
 	}
 	if op.Read == nil {
@@ -154,23 +151,6 @@ func respelled(op capability.Operation, payload json.RawMessage) (json.RawMessag
 	}
 	op.Respell(fields)
 	return json.Marshal(fields)
-}
-
-func checkPayload(op capability.Operation, payload json.RawMessage) error {
-	var value any
-	if err := json.Unmarshal(payload, &value); err != nil {
-		return fault.Invalid.Errorf("the payload is not valid JSON: %w", err)
-	}
-	var schema jsonschema.Schema
-	err := json.Unmarshal(op.Schema, &schema)
-	resolved, resolveErr := schema.Resolve(nil)
-	if err = cmp.Or(err, resolveErr); err != nil {
-		return fault.Unsupported.Errorf("the schema of %s is not valid (%w); the owner must add it again", op.Name, err)
-	}
-	if err := resolved.Validate(value); err != nil {
-		return fault.Invalid.Errorf("the payload does not fit %s: %w; `whogoes do` shows its schema", op.Name, err)
-	}
-	return nil
 }
 
 func planAction(ctx context.Context, op capability.Operation, payload json.RawMessage) (proposal, error) {

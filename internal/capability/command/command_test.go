@@ -118,7 +118,11 @@ func TestAcceptRefusesBadSpecs(t *testing.T) {
 	path := add(t, `true`, Spec{}).Spec.Path
 	check(t, os.WriteFile(path+"-crlf", []byte("#!/bin/sh\r\ntrue\r\n"), 0o700))
 	check(t, os.WriteFile(path+"-bom", []byte("\ufeff#!/bin/sh\ntrue\n"), 0o700))
+	check(t, os.WriteFile(path+"-bare", []byte("echo paid\n"), 0o700))
 	for _, spec := range []Spec{
+		{Path: path + "-bare"}, {Path: path, Schema: []byte(`null`)}, {Path: path, Schema: []byte(`{"payee":"water"}`)},
+		{Path: path, Schema: []byte(`{"properties":{"amount":{"maximun":5}}}`)}, {Path: path, Schema: []byte(`{"properties":{"amount":{"Maximum":5}}}`)},
+		{Path: path, Schema: []byte(`{"properties":{"amount":{"type":"float"}}}`)}, {Path: path, Schema: []byte(`{"$schema":"https://example.com/mine"}`)},
 		{Path: path + "-crlf"}, {Path: path + "-bom"}, {Path: path, CostField: "amout", Schema: []byte(`{"properties":{"amount":{}}}`)},
 		{Path: path + "x"}, {Path: t.TempDir()}, {Path: path, Env: []string{"A=b"}}, {Path: path, Deadline: -1}, {Path: path, Deadline: time.Hour},
 		{Path: path, Schema: []byte(`{`)}, {Path: path, Schema: []byte(`{"type":"array"}`)}, {Path: path, Schema: []byte(`{"$ref":"#/$defs/none"}`)},
@@ -127,4 +131,32 @@ func TestAcceptRefusesBadSpecs(t *testing.T) {
 			t.Errorf("%+v gave %v", spec, err)
 		}
 	}
+}
+
+func TestSchemasAsToolsWriteThem(t *testing.T) {
+	for _, draft := range []string{"http://json-schema.org/draft-04/schema#", "https://json-schema.org/draft-07/schema", "http://json-schema.org/schema#", draft2020 + "#"} {
+		schema := `{"$schema":"` + draft + `","title":"Pay","x-note":1,"required":["to"],"properties":{"amount":{"maximum":5,"examples":[1]}}}`
+		ops, err := add(t, `true`, Spec{Schema: []byte(schema)}).Operations()
+		check(t, err)
+		check(t, ops[0].Check([]byte(`{"to":"gas","amount":5}`)))
+		for _, bad := range []string{`{"to":"gas","amount":6}`, `{"amount":5}`, `{"to":"gas","force":true}`} {
+			if err := ops[0].Check([]byte(bad)); fault.KindOf(err) != fault.Invalid {
+				t.Errorf("%s: %s gave %v", draft, bad, err)
+			}
+		}
+	}
+}
+
+func TestACompiledProgramIsAccepted(t *testing.T) {
+	_, err := Accept(Spec{Path: "/bin/sh"})
+	check(t, err)
+}
+
+func TestACopyThatAKilledGateLeftIsErased(t *testing.T) {
+	c := add(t, `true`, Spec{})
+	left := filepath.Join(c.RunDir, copyPrefix+"1")
+	check(t, os.Mkdir(left, 0o700))
+	check(t, os.Chtimes(left, time.Time{}, time.Now().Add(-24*time.Hour)))
+	_, err := do(t, c, `{}`) // which checks that nothing is left
+	check(t, err)
 }

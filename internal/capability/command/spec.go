@@ -12,8 +12,7 @@ import (
 	"runtime"
 	"strings"
 	"time"
-
-	"github.com/google/jsonschema-go/jsonschema"
+	"unicode/utf8"
 
 	"github.com/whogoes/whogoes/internal/fault"
 )
@@ -72,27 +71,6 @@ func Accept(spec Spec) (Spec, error) {
 	return spec, nil
 }
 
-func checkSchema(raw json.RawMessage, costField string) error {
-	if len(raw) == 0 {
-		return nil
-	}
-	var schema jsonschema.Schema
-	err := json.Unmarshal(raw, &schema)
-	if err == nil {
-		_, err = schema.Resolve(nil)
-	}
-	if err != nil {
-		return fault.Invalid.Errorf("the schema is not a valid JSON Schema: %w", err)
-	}
-	if schema.Type != "" && schema.Type != "object" {
-		return fault.Invalid.Errorf(`a payload is an object, so the schema's type must be "object"`)
-	}
-	if first, _, _ := strings.Cut(costField, "."); first != "" && len(schema.Properties) > 0 && schema.Properties[first] == nil && schema.Ref == "" && schema.AllOf == nil {
-		return fault.Invalid.Errorf("the schema lists no field %.64q; give --cost-field as one of its properties", first)
-	}
-	return nil
-}
-
 // checkFirstLine refuses now a script that would otherwise fail only once approved.
 func checkFirstLine(path string) error {
 	f, err := os.Open(path)
@@ -101,6 +79,9 @@ func checkFirstLine(path string) error {
 	}
 	defer f.Close()                               //nolint:errcheck // it was only read
 	line, _ := bufio.NewReader(f).ReadSlice('\n') // whatever came is enough
+	if runtime.GOOS != "windows" && !bytes.HasPrefix(bytes.TrimPrefix(line, []byte("\ufeff")), []byte("#!")) && !bytes.ContainsRune(line, 0) && utf8.Valid(line) {
+		return fault.Invalid.Errorf("the system cannot start a script that does not name its interpreter; begin %s with a line such as #!/bin/sh", path)
+	}
 	if bytes.HasPrefix(line, []byte("\ufeff#!")) || bytes.HasPrefix(line, []byte("#!")) && bytes.HasSuffix(line, []byte("\r\n")) {
 		return fault.Invalid.Errorf("the system cannot start a script with a byte order mark or Windows line ends; save %s as plain UTF-8 with LF", path)
 	}
