@@ -183,7 +183,7 @@ func TestTheOwnersProgramRunsOnlyAsAccepted(t *testing.T) {
 		t.Errorf("the program got %q", paid)
 	}
 
-	waiting := u.run(3, "do", "pay", "--payload", `{"to":"gas","amount":1}`).request()
+	waiting := u.run(3, "do", "pay", "--payload", "\ufeff"+`{"to":"gas","amount":1}`+"\r").request()
 	u.owner("capabilities", "add", "pay")
 	u.file("pay.sh", "#!/bin/sh\necho changed >>paid\n")
 	u.run(1, "approve", waiting, "--password-stdin").has("has changed")

@@ -11,11 +11,13 @@ import (
 	"time"
 
 	"github.com/whogoes/whogoes/internal/channel/channeltest/fakemail"
+	"github.com/whogoes/whogoes/internal/channel/gmail"
 	"github.com/whogoes/whogoes/internal/channel/gmail/gmailtest"
 	"github.com/whogoes/whogoes/internal/channel/imap/imaptest"
 	"github.com/whogoes/whogoes/internal/channel/outlook/outlooktest"
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gatetest"
+	"github.com/whogoes/whogoes/internal/mail/mailbox"
 	"github.com/whogoes/whogoes/internal/policy"
 )
 
@@ -200,6 +202,7 @@ func TestCalendars(t *testing.T) {
 		}
 		create(0, "--start", "2027-07-21T09:00", "--attendees", ann).has("2027-07-21T09:00:00-07:00", "2027-07-21T10:00:00-07:00")
 		create(0, "--start", "2027-08-01  9:00 +01:00", "--tz", "america/new york").has("2027-08-01T04:00:00-04:00")
+		create(0, "--start", "2027-08-02T09:00:00+0100").has("2027-08-02T01:00:00-07:00")
 		create(3, "--start", "2027-07-21T11:00", "--attendees", eve)
 		create(2, "--start", "2027-02-31").has("not a real date")
 		create(2, "--start", "2027-07-21T09:00", "--end", "2027-07-21T08:00").has("after its start")
@@ -310,11 +313,24 @@ func TestADeadLoginSaysHowToRenewItAndRenews(t *testing.T) {
 	})
 }
 
+func TestCredentialsAsPeoplePasteAndDownloadThem(t *testing.T) {
+	t.Parallel()
+	u, google := newUser(t), gmailtest.New(t)
+	download := fmt.Sprintf(`{"installed":{"client_id":%q,"project_id":"sample","client_secret":%q}}`, fakemail.ClientID, fakemail.ClientSecret)
+	for id, flags := range map[string][]string{
+		"pasted":     {"--client-id", " " + fakemail.ClientID + " ", "--client-secret", fakemail.ClientSecret + " "},
+		"downloaded": {"--secret-file", u.file("client_secret.json", download)},
+	} {
+		add := []string{"channels", "add", id, "--type", "gmail", "--api-url", google.URL, "--token-url", google.URL + gmailtest.TokenPath}
+		u.owner(slices.Concat(add, flags, []string{"--refresh-token", google.Grant(gmail.Scopes(mailbox.Send)...) + "\r"})...).has(`"available_here": true`)
+	}
+}
+
 func TestAddingAnIMAPChannel(t *testing.T) {
 	u, servers := newUser(t), imaptest.Start(t)
 	servers.Account(t, fakemail.Owner).Deliver(fakemail.Letter{From: ann, Subject: "hello"}.Bytes(), minutesAgo(1), fakemail.Pass)
 	add := []string{"channels", "add", "home", "--type", "imap", "--imap", servers.IMAP, "--smtp", servers.SMTP, "--user", fakemail.Owner}
-	u.owner(append(add, "--secret-file", u.file("secret", "\ufeff"+imaptest.Password+"\r\n"))...).has(`"available_here": true`)
+	u.owner(append(add, "--secret-file", u.file("secret", "\ufeff"+imaptest.Password+" \r\n"))...).has(`"available_here": true`)
 	u.owner("allow", ann, "--channel", "home")
 	u.run(0, "read", ann, "--channel", "home").has(`"withheld": 1`)
 

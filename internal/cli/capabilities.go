@@ -47,6 +47,7 @@ func rawJSON(what, typed string) (raw json.RawMessage, _ error) {
 	if typed == "" {
 		return nil, nil
 	}
+	typed = strings.TrimPrefix(typed, "\ufeff") // from "$(cat FILE)"
 	// An editor may have curled the quotes. Those inside valid JSON are text, and stay.
 	if straight := strings.NewReplacer("“", `"`, "”", `"`).Replace(typed); !json.Valid([]byte(typed)) && json.Valid([]byte(straight)) {
 		typed = straight

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"strings"
@@ -40,10 +41,24 @@ func (f *credentialFlags) read(s *session) (_ owner.Credentials, err error) {
 	if f.secretFile != "" {
 		f.Secret, err = s.readSecret(f.secretFile)
 	}
+	// Google hands a client's secret over as a file of JSON.
+	var download struct {
+		Installed struct {
+			ID     string `json:"client_id"`
+			Secret string `json:"client_secret"`
+		}
+	}
+	if json.Unmarshal([]byte(f.Secret), &download) == nil && download.Installed.Secret != "" {
+		f.ClientID, f.Secret = cmp.Or(f.ClientID, download.Installed.ID), download.Installed.Secret
+	}
+	f.ClientID, f.RefreshToken = strings.TrimSpace(f.ClientID), strings.TrimSpace(f.RefreshToken)
+	if f.ClientID != "" { // a password may really end in a space
+		f.Secret = strings.TrimSpace(f.Secret)
+	}
 	return f.Credentials, err
 }
 
-// readSecret drops the line break that an editor adds.
+// readSecret drops the space and line breaks that come with pasting and saving.
 func (s *session) readSecret(path string) (secret string, err error) {
 	if path == "-" && s.passwordStdin {
 		return "", fault.Invalid.Errorf("stdin holds the owner's password; put the secret in a file")
@@ -51,7 +66,7 @@ func (s *session) readSecret(path string) (secret string, err error) {
 	if err := s.readText(path, &secret); err != nil {
 		return "", err
 	}
-	if secret = strings.TrimRight(secret, "\r\n"); secret == "" {
+	if secret = strings.TrimSpace(secret); secret == "" {
 		return "", fault.Invalid.Errorf("%s is empty, and should hold the secret", path)
 	}
 	return secret, nil

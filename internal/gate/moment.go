@@ -55,7 +55,7 @@ func parseMoment(typed string, zone *time.Location) (_ time.Time, wholeDay bool,
 		s = strings.Replace(s, " ", "T", 1)
 	}
 	s = strings.NewReplacer(" +", "+", " -", "-", " Z", "Z").Replace(s)
-	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00"} {
+	for _, layout := range []string{time.RFC3339, "2006-01-02T15:04Z07:00", "2006-01-02T15:04:05Z0700", "2006-01-02T15:04Z0700"} {
 		if t, err := time.Parse(layout, s); err == nil {
 			return t, false, nil
 		}
