@@ -115,11 +115,7 @@ func HasOwner(ctx context.Context, home *config.Home) (has bool, err error) {
 func Init(ctx context.Context, home *config.Home, password string, settings owner.Settings) (recovery string, err error) {
 	// Under the settings' lock, and only once they are known to be right.
 	err = home.Update(func(cfg *config.Config) error {
-		if cfg.Hub.Joined() {
-			return errJoinedAlready
-		}
-		settings.Apply(cfg)
-		if err := cfg.Check(); err != nil {
+		if err := applyFirst(cfg, settings); err != nil {
 			return err
 		}
 		h, err := hub.Open(ctx, home.Path(config.HubFile))
@@ -130,4 +126,13 @@ func Init(ctx context.Context, home *config.Home, password string, settings owne
 		return errors.Join(err, h.Close())
 	})
 	return recovery, err
+}
+
+// applyFirst gives a folder with no owner its first settings, and checks them.
+func applyFirst(cfg *config.Config, settings owner.Settings) error {
+	if cfg.Hub.Joined() {
+		return errJoinedAlready
+	}
+	settings.Apply(cfg)
+	return cfg.Check()
 }

@@ -61,11 +61,7 @@ func InitJoined(ctx context.Context, home *config.Home, settings owner.Settings,
 		return done, err
 	}
 	err = home.Update(func(cfg *config.Config) error {
-		if cfg.Hub.Joined() {
-			return errJoinedAlready
-		}
-		settings.Apply(cfg)
-		if err := cfg.Check(); err != nil {
+		if err := applyFirst(cfg, settings); err != nil {
 			return err
 		}
 		done, err = m.Enrol(ctx, cfg, j, func() error { return nil })

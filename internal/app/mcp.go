@@ -6,7 +6,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/config"
@@ -34,10 +33,7 @@ func Private(home *config.Home) (folders, files []string, _ error) {
 		folders = append(folders, cfg.ContactsDir)
 	}
 	for _, spec := range cfg.Channels {
-		db := spec.DB
-		if rest, ok := strings.CutPrefix(db, "~/"); ok {
-			db = filepath.Join(user, rest)
-		}
+		db := config.ExpandHome(spec.DB, user)
 		// A copy of Messages may lie among other things, so its whole folder is too much.
 		if db != "" && filepath.Dir(db) != messages {
 			folders, files = append(folders, filepath.Join(filepath.Dir(db), "Attachments")), append(files, db, db+"-wal")

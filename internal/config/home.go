@@ -43,6 +43,14 @@ func FindHome() (*Home, error) {
 	return &Home{Dir: dir}, err
 }
 
+// ExpandHome reads a leading ~/ as a shell would, with userHome as the home folder.
+func ExpandHome(path, userHome string) string {
+	if rest, ok := strings.CutPrefix(path, "~/"); ok {
+		return filepath.Join(userHome, rest)
+	}
+	return path
+}
+
 // Path returns a path in the folder.
 func (h *Home) Path(elem ...string) string { return filepath.Join(h.Dir, filepath.Join(elem...)) }
 

@@ -86,11 +86,8 @@ type plan struct {
 
 // folder returns an agent's settings folder: the one that a variable names, or its usual one.
 func (p *plan) folder(variable string, usual ...string) string {
-	dir := p.Getenv(variable)
-	if rest, ok := strings.CutPrefix(dir, "~/"); ok {
-		return filepath.Join(p.Home, rest)
-	} else if dir != "" {
-		return dir
+	if dir := p.Getenv(variable); dir != "" {
+		return config.ExpandHome(dir, p.Home)
 	}
 	return filepath.Join(p.Home, filepath.Join(usual...))
 }

@@ -48,10 +48,7 @@ func messagesReadable(_ context.Context, s *Scene) (found []Finding) {
 	own := s.library("Messages", "chat.db")
 	paths, gated := []string{own}, false
 	for _, c := range s.sources() {
-		if path := cmp.Or(c.DB, own); c.Type == config.IMessage {
-			if rest, ok := strings.CutPrefix(path, "~/"); ok {
-				path = filepath.Join(s.UserHome, rest)
-			}
+		if path := config.ExpandHome(cmp.Or(c.DB, own), s.UserHome); c.Type == config.IMessage {
 			// Only a database that the gate can read is known to be there.
 			gated = gated || slices.ContainsFunc(s.Probes.Channels, func(p owner.Probe) bool { return p.Name == c.ID && p.Failure == "" })
 			if !slices.Contains(paths, path) {

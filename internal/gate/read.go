@@ -219,10 +219,15 @@ func (g *Gate) Attachment(ctx context.Context, caller Caller, q AttachmentQuery)
 	if err != nil {
 		return Attachment{}, nil, err
 	}
+	return v.attachment(ctx, m.Message, m.envelope, number)
+}
+
+// attachment opens one file of a released message, by the number in its id.
+func (v *view) attachment(ctx context.Context, m Message, e channel.Envelope, number string) (Attachment, io.ReadCloser, error) {
 	n, err := strconv.Atoi(number)
 	if err != nil || n < 1 || n > len(m.Attachments) {
 		return Attachment{}, nil, fault.NotFound.Errorf("that message has no such attachment; take the id from its attachments")
 	}
-	_, body, err := v.ch.Attachment(ctx, m.envelope, n-1)
+	_, body, err := v.ch.Attachment(ctx, e, n-1)
 	return m.Attachments[n-1], body, err
 }

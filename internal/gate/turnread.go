@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"io"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -209,10 +208,5 @@ func (t *Turn) Attachment(ctx context.Context, q TurnAttachmentQuery) (Attachmen
 	if err != nil {
 		return Attachment{}, nil, err
 	}
-	n, err := strconv.Atoi(number)
-	if err != nil || n < 1 || n > len(m.Attachments) {
-		return Attachment{}, nil, fault.NotFound.Errorf("that message has no such attachment; take the id from its attachments")
-	}
-	_, body, err := v.ch.Attachment(ctx, e, n-1)
-	return m.Attachments[n-1], body, err
+	return v.attachment(ctx, m, e, number)
 }

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/mention"
@@ -58,10 +59,7 @@ func (s *Service) settleFolder(j *job, p *plan) (switched bool, _ error) {
 func firstFolder(paths []string, t runner.Turn) (string, error) {
 	home, _ := homeOf(t.Env) // CheckFolder says so if there is none
 	i := slices.IndexFunc(paths, func(path string) bool {
-		if rest, ok := strings.CutPrefix(path, "~/"); ok {
-			path = filepath.Join(home, rest)
-		}
-		_, err := os.Stat(path)
+		_, err := os.Stat(config.ExpandHome(path, home))
 		return err == nil
 	})
 	if i < 0 {
