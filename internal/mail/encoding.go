@@ -2,9 +2,9 @@ package mail
 
 import (
 	"bufio"
-	"fmt"
+	"bytes"
+	"encoding/hex"
 	"io"
-	"mime/quotedprintable"
 )
 
 // unencoded undoes a Content-Transfer-Encoding.
@@ -13,7 +13,7 @@ func unencoded(body io.Reader, encoding string) io.Reader {
 	case "base64":
 		return &base64Reader{r: body}
 	case "quoted-printable":
-		return quotedprintable.NewReader(&controlEscaper{r: bufio.NewReader(body)})
+		return printableReader{bufio.NewReaderSize(body, 1024)}
 	}
 	return body
 }
@@ -68,27 +68,30 @@ func sextet(c byte) (byte, bool) {
 	return 63, c == '/'
 }
 
-// controlEscaper quotes the control characters that a sender left bare, such as
-// the ESC of ISO-2022-JP, at which mime/quotedprintable would give up.
-type controlEscaper struct {
-	r       *bufio.Reader
-	pending []byte
-}
+// printableReader takes what mime/quotedprintable refuses and mail has: lines of
+// any length, and bare control characters such as the ESC of ISO-2022-JP.
+type printableReader struct{ r *bufio.Reader }
 
-func (e *controlEscaper) Read(p []byte) (int, error) {
-	for n := range p {
-		if len(e.pending) > 0 {
-			p[n], e.pending = e.pending[0], e.pending[1:]
-			continue
-		}
-		c, err := e.r.ReadByte()
+func (q printableReader) Read(p []byte) (n int, _ error) {
+	for n < len(p) {
+		c, err := q.r.ReadByte()
 		if err != nil {
 			return n, err
 		}
-		if c < ' ' && c != '\t' && c != '\r' && c != '\n' || c == 0x7f {
-			c, e.pending = '=', fmt.Appendf(nil, "%02X", c)
+		if p[n] = c; c == '=' {
+			ahead, err := q.r.Peek(lineLength)
+			if err != nil && err != io.EOF {
+				return n, err
+			}
+			if rest := bytes.TrimLeft(ahead, " \t\r"); len(rest) == 0 || rest[0] == '\n' {
+				_, _ = q.r.Discard(min(len(ahead)-len(rest)+1, len(ahead))) // a soft break, already buffered
+				continue
+			}
+			if decoded, _ := hex.Decode(p[n:n+1], ahead[:min(2, len(ahead))]); decoded == 1 {
+				_, _ = q.r.Discard(2)
+			}
 		}
-		p[n] = c
+		n++
 	}
-	return len(p), nil
+	return n, nil
 }

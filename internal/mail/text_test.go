@@ -1,6 +1,8 @@
 package mail_test
 
 import (
+	"encoding/base64"
+	"mime/quotedprintable"
 	"strings"
 	"testing"
 )
@@ -17,6 +19,7 @@ func TestTextAsProgramsReallySendIt(t *testing.T) {
 		"a Windows code page":    {"text/plain; charset=CP932", "\x93\xfa\x96\x7b", "日本"},
 		"a bounce from Exchange": {"text/plain; charset=unicode-1-1-utf-7", "Delivery failed.", "Delivery failed."},
 		"a bare ESC":             {"text/plain; charset=iso-2022-jp" + printable, "\x1b$BF|K\\\x1b(B=21", "日本!"},
+		"one endless line":       {"text/html" + printable, strings.Repeat("<b></b>", 9000) + "1=3d1, a=b= \r\nc=\nd=", "1=1, a=bcd"},
 		"base64 in pieces":       {"text/plain" + base64, "SGVsbG8=\r\nLCA=QW5u\r\n", "Hello, Ann"},
 		"a footer after base64":  {"text/plain" + base64, "SGVsbG8=\r\n______\r\nThe club's list\r\n", "Hello"},
 		"a link wrapped in two":  {"text/plain; format=flowed; delsp=yes", "Go to  \r\nhttps://example.org/reset?t=AB \r\nCD\r\n", "Go to https://example.org/reset?t=ABCD"},
@@ -52,4 +55,21 @@ func TestSubjectsAsProgramsReallySendThem(t *testing.T) {
 			t.Errorf("%q: got %q, want %q", raw, got, want)
 		}
 	}
+}
+
+func FuzzEncodingsGiveBackTheBytes(f *testing.F) {
+	f.Add([]byte("a =\r\n\x1b\xff=3D" + strings.Repeat("é", 600)))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var printable strings.Builder
+		encoder := quotedprintable.NewWriter(&printable)
+		encoder.Binary = true
+		if _, err := encoder.Write(data); err != nil || encoder.Close() != nil {
+			t.Fatal(err)
+		}
+		for encoding, body := range map[string]string{"quoted-printable": printable.String(), "base64": base64.StdEncoding.EncodeToString(data)} {
+			if _, got := attachment(t, "Content-Type: a/b\r\nContent-Transfer-Encoding: "+encoding+"\r\n\r\n"+body, 0); got != string(data) {
+				t.Errorf("%s gave %q", encoding, got)
+			}
+		}
+	})
 }
