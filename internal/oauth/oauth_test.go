@@ -155,6 +155,20 @@ func TestManySourcesRefreshOnceAndKeepTheNewestToken(t *testing.T) {
 	}
 }
 
+func TestSavingTheSameAppAgainKeepsItsLogin(t *testing.T) {
+	s := newIssuer(t).source()
+	check(t, s.Import(t.Context(), app, "hush0"))
+	check(t, s.Import(t.Context(), app, ""))
+	_, err := s.Token(t.Context(), "")
+	check(t, err)
+	other := app
+	other.ClientID += "2"
+	check(t, s.Import(t.Context(), other, ""))
+	if _, err := s.Token(t.Context(), ""); err == nil || !strings.HasPrefix(err.Error(), "not logged in") {
+		t.Errorf("under another app: %v", err)
+	}
+}
+
 func TestADeadTokenIsNotRetriedAndAnOutageIsNotDeath(t *testing.T) {
 	i := newIssuer(t)
 	s := i.source()

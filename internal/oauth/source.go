@@ -91,12 +91,19 @@ func (s *Source) Exchange(ctx context.Context, app App, grant Grant) error {
 }
 
 // Import saves an app and a refresh token from elsewhere, without trying them.
-// With no token, it saves the app for a later login.
+// With no token, it saves the app, and keeps a login that is already to that app.
 func (s *Source) Import(ctx context.Context, app App, refreshToken string) error {
 	if _, err := s.Provider.config(app, ""); err != nil {
 		return err
 	}
-	return s.Secrets.Locked(ctx, s.Name, func() error { return s.save(saved{App: app, RefreshToken: refreshToken}) })
+	return s.Secrets.Locked(ctx, s.Name, func() error {
+		login := saved{App: app, RefreshToken: refreshToken}
+		if old, err := s.load(); err == nil && refreshToken == "" && old.ClientID == app.ClientID {
+			// Without its access token, so that the next call tries the secret.
+			login.RefreshToken, login.Scopes, login.LoggedIn = old.RefreshToken, old.Scopes, old.LoggedIn
+		}
+		return s.save(login)
+	})
 }
 
 // Forget removes the login and its app.
