@@ -189,6 +189,19 @@ func TestRiskyMailRulesAreHeld(t *testing.T) {
 	})
 }
 
+func TestArchivingWhatWasBriefedDoesNotBringItBack(t *testing.T) {
+	withMailboxes(t, gatetest.MailTypes, func(u user, box gatetest.Mailbox) {
+		u.owner("agents", "set", "local", "--scopes", "read,manage")
+		at := minutesAgo(5)
+		box.Deliver(fakemail.Letter{From: ann, Subject: "early"}, at, fakemail.Pass)
+		u.run(0, "brief").has("early")
+		u.run(0, "action", "archive", "--sender", ann)
+		u.run(0, "brief", "--ack").lacks("early")
+		box.Deliver(fakemail.Letter{From: ann, Subject: "twin"}, at, fakemail.Pass)
+		u.run(0, "brief", "--ack").has("twin").lacks("early")
+	})
+}
+
 func TestCalendars(t *testing.T) {
 	withMailboxes(t, withAPI, func(u user, box gatetest.Mailbox) {
 		u.owner("init", "--yes", "--time-zone", "America/Los_Angeles")

@@ -57,6 +57,8 @@ type ChannelError struct {
 type briefPosition struct {
 	Floor time.Time `json:"floor"`
 	Seen  []string  `json:"seen"`
+	// Like has the likeness of each, where ids can change.
+	Like map[string]string `json:"like,omitempty"`
 }
 
 type briefCursor struct {
@@ -115,18 +117,19 @@ func (g *Gate) Brief(ctx context.Context, caller Caller, q Briefing) (Brief, err
 // brief adds one channel's news, as far as there is room, and returns the position after it.
 func (v *view) brief(ctx context.Context, from briefPosition, left *room, into *Brief) (briefPosition, error) {
 	started := v.Now()
-	seen := map[string]bool{}
-	for _, id := range from.Seen {
-		seen[id] = true
-	}
-	var had, released []channel.Envelope
-	var strangers hearing
-	// answered is set by each chat's latest message, which comes first.
-	answered, wrote := map[address.Address]bool{}, map[address.Address]bool{}
+	var listed []channel.Envelope
 	for e, err := range v.ch.Envelopes(ctx, channel.Query{Since: from.Floor}) {
 		if err != nil {
 			return from, err
 		}
+		listed = append(listed, e)
+	}
+	seen := from.seenAmong(listed)
+	var had, released []channel.Envelope
+	var strangers hearing
+	// answered is set by each chat's latest message, which comes first.
+	answered, wrote := map[address.Address]bool{}, map[address.Address]bool{}
+	for _, e := range listed {
 		for _, chat := range append([]address.Address{e.Chat}, e.To...) {
 			if _, known := answered[chat]; !known {
 				answered[chat] = e.FromMe
@@ -149,7 +152,7 @@ func (v *view) brief(ctx context.Context, from briefPosition, left *room, into *
 		return !wrote[e.Chat]
 	})
 
-	next := briefPosition{Floor: started.Add(-lateness)}
+	next := briefPosition{Floor: started.Add(-lateness), Like: map[string]string{}}
 	slices.Reverse(released)
 	messages, done, err := v.fill(ctx, left, released)
 	if err != nil {
@@ -161,7 +164,9 @@ func (v *view) brief(ctx context.Context, from briefPosition, left *room, into *
 	}
 	for _, e := range append(had, released[:done]...) {
 		if !e.Time.Before(next.Floor) {
-			next.Seen = append(next.Seen, e.ID)
+			if next.Seen = append(next.Seen, e.ID); v.spec.Type == config.IMAP {
+				next.Like[e.ID] = likeness(e)
+			}
 		}
 	}
 
