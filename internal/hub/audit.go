@@ -77,7 +77,8 @@ func (a *Account) insertEntry(ctx context.Context, tx *sql.Tx, e Entry) (count i
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)`,
-		a.id, at, store.Text(e.Actor), e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request, store.Text(e.Detail), cmp.Or(e.Gate, a.gate.Name))
+		a.id, at, store.Text(e.Actor), e.Action, e.Channel, clip(string(e.Subject.Public()), maxSubject), e.Outcome, e.Request,
+		clip(e.Detail, maxDetail), cmp.Or(e.Gate, a.gate.Name))
 	return count, err
 }
 

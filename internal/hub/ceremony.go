@@ -69,6 +69,9 @@ func (d Device) AddPasskey(ctx context.Context, origin string, response []byte) 
 			passkeyID(credential), PasskeySite(origin), d.Name, string(body), millis(made)); err != nil {
 			return err
 		}
+		if err := t.keepsFew(ctx, "passkeys", `octet_length(id) + octet_length(credential)`, "remove some in Settings"); err != nil {
+			return err
+		}
 		return t.audit(ctx, Entry{Actor: d.Owner().actor(), Action: "add passkey", Outcome: OK, Detail: PasskeySite(origin)})
 	})
 }

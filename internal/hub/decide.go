@@ -62,6 +62,9 @@ func (a *Account) Decide(ctx context.Context, by Owner, id string, d Decision) (
 	if d.For < 0 || d.For > 0 && d.Always {
 		return r, fault.Invalid.Errorf("approve once, for a while or always: choose one")
 	}
+	if err := checkAmount(d.Limits.Money); err != nil {
+		return r, err
+	}
 	err = a.viewOf(by).change(ctx, func(t *txn) error {
 		if r, err = t.request(ctx, id); err != nil {
 			return err
@@ -162,7 +165,14 @@ func (t *txn) applyEdit(ctx context.Context, r *Request, edit *string) error {
 		return fault.Invalid.Errorf("the edited text is empty; to send nothing, deny the request")
 	}
 	r.Card.Edit = edit
-	return t.saveDraft(ctx, r.ID, r.Card.Draft)
+	if err := t.saveDraft(ctx, r.ID, r.Card.Draft); err != nil {
+		return err
+	}
+	gates, err := t.gates(ctx, t.tx, r.GateID)
+	if err != nil || len(gates) == 0 {
+		return err
+	}
+	return t.roomForOpen(ctx, t.hub.poolOf(gates[0]))
 }
 
 func (t *txn) leaveStanding(ctx context.Context, by Owner, r *Request, d Decision) error {

@@ -17,7 +17,8 @@ const (
 	// signInIdles ends a sign-in that is not used.
 	signInIdles = 90 * 24 * time.Hour
 	// seenEvery keeps looking at a page from being a write each time.
-	seenEvery = time.Hour
+	seenEvery  = time.Hour
+	maxDevices = 100
 )
 
 // Device is a signed-in browser.
@@ -52,6 +53,11 @@ func (a *Account) SignIn(ctx context.Context, by Owner, name, method string) (Se
 	err := a.change(ctx, func(t *txn) error {
 		made, err := t.stamp(ctx)
 		if err != nil {
+			return err
+		}
+		// Refusing would lock the owner out, so the browser that was seen least lately goes.
+		if err := t.exec(ctx, `DELETE FROM devices WHERE account_id = $1 AND id NOT IN
+			(SELECT id FROM devices WHERE account_id = $1 ORDER BY seen_at DESC LIMIT $2)`, maxDevices-1); err != nil {
 			return err
 		}
 		if err := t.exec(ctx, `INSERT INTO devices (account_id, id, key_hash, cookie_hash, name, method, created_at, seen_at)

@@ -114,8 +114,12 @@ func (a *Account) Report(ctx context.Context, d Doorstep) error {
 		if err := t.roomForDoorstep(ctx); err != nil {
 			return err
 		}
-		return t.exec(ctx, `INSERT INTO doorsteps (account_id, gate_id, channel, written_to, people, reported_at) VALUES ($1, $2, $3, $4, $5, $6)`,
-			a.gate.ID, d.Channel, d.WrittenTo, string(encoded), millis(now))
+		if err := t.exec(ctx, `INSERT INTO doorsteps (account_id, gate_id, channel, written_to, people, reported_at) VALUES ($1, $2, $3, $4, $5, $6)`,
+			a.gate.ID, d.Channel, d.WrittenTo, string(encoded), millis(now)); err != nil {
+			return err
+		}
+		p := a.hub.poolOf(a.gate)
+		return t.fits(ctx, `octet_length(people)`, `doorsteps WHERE account_id = $1 AND `+p.holds, p.bytes/16, "knocks of "+p.name, "allow or block some")
 	}))
 }
 

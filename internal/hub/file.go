@@ -156,10 +156,15 @@ func (t *txn) insert(ctx context.Context, f Filing, leave leave) error {
 		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18) ON CONFLICT DO NOTHING`,
 		f.ID, f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, string(card), string(status),
 		leave.used.Name, leave.used.Weight, leave.grant, millis(made), millis(t.now.Add(lasts)), leave.by, t.gate.ID, t.gate.Name)
-	if err == nil && n == 0 {
-		err = fault.Conflict.Errorf("another gate's request has that id; ask again, with a new key if you gave one")
+	if err != nil {
+		return err
+	} else if n == 0 {
+		return fault.Conflict.Errorf("another gate's request has that id; ask again, with a new key if you gave one")
 	}
-	return err
+	if err := t.roomForOpen(ctx, t.hub.poolOf(t.gate)); err != nil {
+		return err
+	}
+	return t.wrote(ctx, rowBytes+len(card))
 }
 
 // exceeded returns the warning of the first limit that the allowance would pass.

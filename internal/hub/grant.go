@@ -74,7 +74,25 @@ func (a *Account) Grants(ctx context.Context) ([]Grant, error) {
 }
 
 func (a *Account) grants(ctx context.Context, q querier) ([]Grant, error) {
-	all, err := collect(ctx, q, func(rows *sql.Rows) (g Grant, err error) {
+	all, err := a.storedGrants(ctx, q)
+	slices.SortFunc(all, func(a, b Grant) int { return a.CreatedAt.Compare(b.CreatedAt) })
+	return slices.DeleteFunc(all, func(g Grant) bool { return g.expired(a.hub.Now()) }), err
+}
+
+func (g *Grant) expired(now time.Time) bool { return !g.Expires.IsZero() && !now.Before(g.Expires) }
+
+func (t *txn) dropExpiredGrants(ctx context.Context) error {
+	all, err := t.storedGrants(ctx, t.tx)
+	for i := 0; err == nil && i < len(all); i++ {
+		if all[i].expired(t.now) {
+			err = t.exec(ctx, `DELETE FROM grants WHERE account_id = $1 AND id = $2`, all[i].ID)
+		}
+	}
+	return err
+}
+
+func (a *Account) storedGrants(ctx context.Context, q querier) ([]Grant, error) {
+	return collect(ctx, q, func(rows *sql.Rows) (g Grant, err error) {
 		var body []byte
 		if err := rows.Scan(&body); err != nil {
 			return g, err
@@ -82,8 +100,6 @@ func (a *Account) grants(ctx context.Context, q querier) ([]Grant, error) {
 		err = json.Unmarshal(body, &g)
 		return g, err
 	}, `SELECT body FROM grants WHERE account_id = $1`, a.id)
-	slices.SortFunc(all, func(a, b Grant) int { return a.CreatedAt.Compare(b.CreatedAt) })
-	return slices.DeleteFunc(all, func(g Grant) bool { return !g.Expires.IsZero() && !a.hub.Now().Before(g.Expires) }), err
 }
 
 // RevokeGrants ends the grants that match, and what they approved that has not
@@ -143,7 +159,13 @@ func (t *txn) grant(ctx context.Context, by Owner, r *Request, d Decision) error
 		return fault.Invalid.Errorf("this request alone can cost %s, which is more than the limit", r.Card.Cost)
 	}
 	r.Grant = g.ID
+	if err := t.dropExpiredGrants(ctx); err != nil {
+		return err
+	}
 	if err := t.saveGrant(ctx, g); err != nil {
+		return err
+	}
+	if err := t.keepsFew(ctx, "grants", `octet_length(body)`, "revoke some, or approve this once"); err != nil {
 		return err
 	}
 	return t.audit(ctx, Entry{Actor: by.actor(), Action: "grant", Outcome: OK, Gate: g.Gate, Request: r.ID, Detail: g.Action + " for " + g.Agent})

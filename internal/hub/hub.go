@@ -29,6 +29,8 @@ type Hub struct {
 	KeepEntries int64
 	// MostRules is how many rules an account can have.
 	MostRules int
+	// MostBytes is what the ended requests of an account's confirmed gates may weigh. Other bounds are shares of it.
+	MostBytes int64
 
 	db      *sql.DB
 	hasher  *hasher
@@ -62,8 +64,8 @@ func Open(ctx context.Context, path string) (*Hub, error) {
 }
 
 func newHub(db *sql.DB) *Hub {
-	return &Hub{Now: time.Now, URL: func() string { return "" }, KeepEntries: 100_000, MostRules: 100_000, db: db, hasher: newHasher(), stopListening: func() {},
-		waiters: waiters{byAccount: map[string]map[chan struct{}]struct{}{}}}
+	return &Hub{Now: time.Now, URL: func() string { return "" }, KeepEntries: 100_000, MostRules: 100_000, MostBytes: 256 << 20,
+		db: db, hasher: newHasher(), stopListening: func() {}, waiters: waiters{byAccount: map[string]map[chan struct{}]struct{}{}}}
 }
 
 // Close releases the database.

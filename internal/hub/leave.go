@@ -50,7 +50,8 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 	h.Passkeys, errs[7] = a.Passkeys(ctx)
 	h.Channels, errs[8] = a.Channels(ctx)
 	h.Doorsteps, errs[9] = a.reported(ctx)
-	head, err := json.MarshalIndent(h, "", "  ")
+	// Indenting would square the size of a deeply nested result.
+	head, err := json.Marshal(h)
 	if err = errors.Join(append(errs[:], err)...); err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func (a *Account) Export(ctx context.Context, by Owner) (func(io.Writer) error, 
 // withTrail writes a JSON object with the audit trail as one more field, a page
 // at a time, since years of it need not fit in memory. Flush reports any failed write.
 func (a *Account) withTrail(ctx context.Context, w *bufio.Writer, object []byte) error {
-	_, _ = w.Write(object[:len(object)-len("\n}")])
+	_, _ = w.Write(object[:len(object)-len("}")])
 	_, _ = w.WriteString(",\n  \"audit\": [")
 	separator := "\n    "
 	for q := (AuditQuery{Limit: entriesPerRead}); ; {

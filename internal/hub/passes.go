@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"time"
@@ -51,9 +52,18 @@ func (a *Account) RevokePass(ctx context.Context, by Owner, channel string, subj
 }
 
 func (t *txn) setPass(ctx context.Context, by Owner, action string, p policy.Pass) error {
+	if err := cmp.Or(checkWords(p.Channel), checkSubject(p.Subject)); err != nil {
+		return err
+	}
+	if err := t.exec(ctx, `DELETE FROM passes WHERE account_id = $1 AND expires_at BETWEEN 1 AND $2`, millis(t.now)); err != nil {
+		return err
+	}
 	if err := t.exec(ctx, `INSERT INTO passes (account_id, channel, subject, message, digest, expires_at) VALUES ($1, $2, $3, $4, $5, $6)
 		ON CONFLICT (account_id, channel, subject, message) DO UPDATE SET digest = $5, expires_at = $6`,
 		p.Channel, string(p.Subject.Public()), p.Message, p.Digest, millis(p.Expires)); err != nil {
+		return err
+	}
+	if err := t.keepsFew(ctx, "passes", `octet_length(message) + octet_length(digest)`, "revoke some on the People page"); err != nil {
 		return err
 	}
 	return t.policyChanged(ctx, Entry{Actor: by.actor(), Action: action, Channel: p.Channel, Subject: p.Subject, Detail: describe(policy.Rule{Expires: p.Expires})})

@@ -204,7 +204,10 @@ func (t *txn) move(ctx context.Context, r *Request, to Status, actor string) err
 			return err
 		}
 	}
-	return t.audit(ctx, r.entry(actor))
+	if err := t.audit(ctx, r.entry(actor)); err != nil {
+		return err
+	}
+	return t.wrote(ctx, len(r.Note)+len(r.Result)+len(r.Error))
 }
 
 func (r Request) entry(actor string) Entry {
@@ -233,6 +236,9 @@ func (a *Account) Claim(ctx context.Context, id, hash string) (r Request, err er
 // Finish ends an open request. With no error it is done, with fault.Uncertain
 // unknown, and otherwise failed. Only a running request can be done.
 func (a *Account) Finish(ctx context.Context, id string, outcome Outcome) error {
+	if err := checkWords(string(outcome.ErrorKind)); err != nil {
+		return err
+	}
 	return a.change(ctx, func(t *txn) error {
 		r, err := t.request(ctx, id)
 		if err != nil {

@@ -1,6 +1,7 @@
 package hub
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"encoding/json"
@@ -11,6 +12,9 @@ import (
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/policy"
 )
+
+// MaxRulesAtOnce keeps one call from holding the database for long.
+const MaxRulesAtOnce = 2000
 
 // Policy is all that governs one channel.
 type Policy struct {
@@ -113,10 +117,15 @@ func (t *txn) ruleSet(ctx context.Context, channel string) (policy.Set, error) {
 
 func (t *txn) setRule(ctx context.Context, by Owner, r policy.Rule, request string) (policy.Rule, error) {
 	label, err := CleanLabel(r.Label)
-	if err != nil {
+	quoted, badQuote := CleanLabel(r.AgentLabel)
+	if err = cmp.Or(err, badQuote, checkWords(r.Channel), checkSubject(r.Subject)); err != nil {
 		return r, err
 	}
-	if r.Label = label; by.Proof == Unproven {
+	if r.Expires.UTC().Year() > 9999 {
+		// JSON cannot spell it, so no gate could read the channel's rules again.
+		return r, fault.Invalid.Errorf("a rule cannot end after the year 9999; give it no end")
+	}
+	if r.Label, r.AgentLabel = label, quoted; by.Proof == Unproven {
 		// Otherwise an agent could put its own words on the owner's cards.
 		r.Label, r.AgentLabel = "", label
 	}

@@ -29,6 +29,9 @@ func (t *txn) ruleOnSenders(ctx context.Context, by Owner, r Request, d Decision
 	if d.Everywhere {
 		channels = append(channels, r.Card.Mailboxes...)
 	}
+	if len(channels)*len(chosen) > MaxRulesAtOnce {
+		return nil, fault.TooLarge.Errorf("one answer makes at most %d rules; choose fewer senders, or only this channel", MaxRulesAtOnce)
+	}
 	for _, channel := range channels {
 		set, err := t.ruleSet(ctx, channel)
 		if err != nil {

@@ -29,8 +29,11 @@ func (a *Account) issue(ctx context.Context, token, purpose, body string) error 
 			millis(t.now), purpose, maxTickets-1); err != nil {
 			return err
 		}
-		return t.exec(ctx, `INSERT INTO tickets (account_id, token_hash, purpose, body, expires_at) VALUES ($1, $2, $3, $4, $5)`,
-			tokenHash(token), purpose, body, millis(t.now.Add(TicketLasts)))
+		if err := t.exec(ctx, `INSERT INTO tickets (account_id, token_hash, purpose, body, expires_at) VALUES ($1, $2, $3, $4, $5)`,
+			tokenHash(token), purpose, body, millis(t.now.Add(TicketLasts))); err != nil {
+			return err
+		}
+		return t.keepsFew(ctx, "tickets", `octet_length(body)`, "try again in five minutes")
 	})
 }
 

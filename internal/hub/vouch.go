@@ -19,8 +19,7 @@ import (
 const TokenHolder = "read token"
 
 const (
-	maxName  = 48
-	maxField = 2000
+	maxName = 48
 	// maxOpenPerGate holds however many agents a gate claims to have, and whatever it says needs no asking.
 	maxOpenPerGate = 10 * MaxPending
 )
@@ -40,7 +39,7 @@ func (a *Account) agentActor(name string) string {
 	if bare := strings.TrimPrefix(name, "@"); a.gate.ID == "" || IsName(bare) && !strings.EqualFold(bare, "owner") {
 		return name
 	}
-	return "agent " + strconv.QuoteToASCII(fmt.Sprintf("%.*s", maxLabel, name))
+	return "agent " + strconv.QuoteToASCII(clip(name, maxName/2))
 }
 
 // vouchEntry refuses a joined gate's entry that would pass for a change made in the hub.
@@ -51,8 +50,8 @@ func (a *Account) vouchEntry(e Entry) (Entry, error) {
 	if isHubsOwn(e.Action) || e.Outcome == string(Approved) || e.Outcome == string(Denied) {
 		return e, errHubsOwn
 	}
-	e.Gate, e.Detail = a.gate.Name, fmt.Sprintf("%.*s", maxField, e.Detail)
-	return e, checkFields(e.Action, e.Channel, string(e.Subject.Public()), e.Outcome, e.Request)
+	e.Gate = a.gate.Name
+	return e, cmp.Or(checkWords(e.Action, e.Channel, e.Outcome, e.Request), checkSubject(e.Subject))
 }
 
 var errHubsOwn = fault.Refused.Errorf("only the hub records its own changes and the owner's decisions")
@@ -62,13 +61,6 @@ func isHubsOwn(action string) bool {
 		"allow", "block", "remove", "let write", "release", "revoke pass", "grant", "revoke grant", "channels remove",
 		"pause", "resume", "password", "sign-in", "sign-out", "pair", "rotate token", "gate join", "gate confirm", "gate remove",
 	}, strings.ToLower(strings.TrimSpace(action)))
-}
-
-func checkFields(fields ...string) error {
-	if slices.ContainsFunc(fields, func(s string) bool { return len(s) > maxField }) {
-		return fault.TooLarge.Errorf("a field is over %d bytes", maxField)
-	}
-	return nil
 }
 
 // vouchFiling checks a joined gate's filing. Rules are shared between gates, so
@@ -85,7 +77,7 @@ func (t *txn) vouchFiling(ctx context.Context, f *Filing) error {
 	if isHubsOwn(f.Kind) {
 		return errHubsOwn
 	}
-	if err := checkFields(f.Agent, f.Kind, f.Channel, f.Hash, f.InputHash, f.PayloadRef, f.Card.Title); err != nil {
+	if err := f.checkSizes(); err != nil {
 		return err
 	}
 	var waiting int

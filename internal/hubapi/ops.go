@@ -16,8 +16,6 @@ const (
 	maxBody = 64 << 10
 	// maxDraft holds the longest draft that a gate takes, with its card.
 	maxDraft = 2 << 20
-	// MaxRules is how many rules one call can save.
-	MaxRules = 2000
 	maxRows  = 10_001
 	// longestWait keeps clear of proxies' timeouts.
 	longestWait = 25 * time.Second
@@ -221,8 +219,8 @@ var (
 )
 
 func setRules(ctx context.Context, c *caller, in ruling) ([]policy.Rule, error) {
-	if len(in.Rules) > MaxRules {
-		return nil, fault.TooLarge.Errorf("a hub saves at most %d rules at a time", MaxRules)
+	if len(in.Rules) > hub.MaxRulesAtOnce {
+		return nil, fault.TooLarge.Errorf("a hub saves at most %d rules at a time", hub.MaxRulesAtOnce)
 	}
 	for _, r := range in.Rules {
 		// A rule in another spelling would match nobody, and a block would not block.
