@@ -113,14 +113,18 @@ func (t *Terminal) push(ctx context.Context, l *link.Link, e link.Event) {
 	if m.FromMe {
 		meta["user"] = "owner"
 	}
-	if err := t.event(ctx, e.Prompt, meta); err != nil {
-		t.warn("cannot pass on a message", err)
-		return
-	}
+	// It is noted first, since the reply may come before the push returns.
 	t.mu.Lock()
 	t.channel.unconfirmed = append(t.channel.unconfirmed, m.ID)
 	proven := t.channel.proven
 	t.mu.Unlock()
+	if err := t.event(ctx, e.Prompt, meta); err != nil {
+		t.warn("cannot pass on a message", err)
+		t.mu.Lock()
+		t.channel.unconfirmed = slices.DeleteFunc(t.channel.unconfirmed, func(id string) bool { return id == m.ID })
+		t.mu.Unlock()
+		return
+	}
 	if proven {
 		t.heard(ctx, l)
 	}
