@@ -155,14 +155,19 @@ func sameInBothWorlds(t *testing.T, seeds int, build func(t *testing.T, seed, wo
 	var everything strings.Builder
 	for seed := range seeds * *thoroughness {
 		var worlds [2][]string
+		skipped := false
 		for world := range worlds {
 			t.Run(fmt.Sprintf("seed %d, world %d", seed, world), func(t *testing.T) {
+				defer func() { skipped = t.Skipped() }()
 				g, questions := build(t, seed, world)
 				worlds[world] = transcript(t, g, questions)
 			})
 		}
 		if t.Failed() {
 			return
+		}
+		if skipped {
+			t.SkipNow()
 		}
 		for i, one := range worlds[0] {
 			if everything.WriteString(one); one != worlds[1][i] {
