@@ -26,7 +26,7 @@ func TestMalformedRequestsNameTheirFault(t *testing.T) {
 		to + `"text":"Hi"`:                              "ends too soon",
 		to + `"text":"Hi"} {}`:                          "follows the end",
 		to + `"text":"Hi","darft":true}`:                "darft",
-		to + `"text":["Hi"]}`:                           "wrong type",
+		to + `"text":["Hi"]}`:                           "where text in quotes belongs",
 		to + "\"text\":\"\xff\"}":                       "not UTF-8",
 		"POST /send []":                                 "JSON object",
 		"POST /send " + strings.Repeat("[", 100_000):    "",

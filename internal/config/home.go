@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -159,33 +158,4 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 func Text(raw []byte) ([]byte, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	return text, err
-}
-
-// DecodeJSON reads one JSON value strictly. Its error names the key or the line.
-func DecodeJSON(raw []byte, into any) error {
-	raw, err := Text(raw)
-	if err != nil {
-		return err
-	}
-	decoder := json.NewDecoder(bytes.NewReader(raw))
-	decoder.DisallowUnknownFields()
-	err = decoder.Decode(into)
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		return fmt.Errorf("line %d is not valid JSON: %w", 1+bytes.Count(raw[:syntax.Offset], []byte("\n")), err)
-	}
-	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		if wrong.Field == "" {
-			return errors.New("it must be a JSON object")
-		}
-		return fmt.Errorf("%s: a JSON %s is the wrong type here", wrong.Field, wrong.Value)
-	}
-	switch {
-	case err == nil && len(bytes.TrimSpace(raw[decoder.InputOffset():])) > 0:
-		return errors.New("something follows the end of the JSON")
-	case err == nil:
-		return nil
-	case strings.HasSuffix(err.Error(), "EOF"):
-		return errors.New("the JSON is empty or ends too soon")
-	}
-	return errors.New(strings.Replace(err.Error(), "json: unknown field", "unknown key", 1))
 }

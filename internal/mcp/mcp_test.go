@@ -163,7 +163,7 @@ func TestBadArgumentsDoNothing(t *testing.T) {
 	g := inbox(t)
 	s := mcptest.InProcess(t, g.Agent)
 	expect(t, s, "send", args{"recipient": ann, "text": "Hi", "darft": true}, true, "darft")
-	expect(t, s, "send", args{"recipient": ann, "text": 5}, true, "wrong type")
+	expect(t, s, "send", args{"recipient": ann, "text": 5}, true, "send: text: found a JSON number")
 	expect(t, s, "send", args{"recipient": ann, "text": strings.Repeat("x", api.MaxBody)}, true, "too_large")
 	expect(t, s, "read", nil, true, `"invalid"`)
 	if _, err := s.CallTool(t.Context(), &sdk.CallToolParams{Name: "approve"}); err == nil || len(g.Sends()) > 0 {

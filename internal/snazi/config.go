@@ -78,7 +78,8 @@ func Read(dir string) (*Config, error) {
 	var c Config
 	// The first pass names the line of a mistake.
 	var whole json.RawMessage
-	if err = config.DecodeJSON(raw, &whole); err == nil {
+	// snazi takes the last of a repeated key.
+	if err = config.DecodeJSON(raw, &whole); err == nil || errors.Is(err, config.ErrRepeatedKey) {
 		err = json.Unmarshal(whole, &c)
 	}
 	if err != nil {
