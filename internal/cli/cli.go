@@ -11,9 +11,11 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/whogoes/whogoes/internal/api"
 	"github.com/whogoes/whogoes/internal/app"
@@ -69,7 +71,7 @@ func (s *session) run(args []string, end func(*app.App) error) int {
 		return int(code)
 	}
 	if !s.started {
-		err = fault.Invalid.Errorf("%w; see `%s --help`", err, cmd.CommandPath())
+		err = fault.Invalid.Errorf("%s; see `%s --help`", plainUsage(err), cmd.CommandPath())
 	}
 	return s.fail(cmd, err)
 }
@@ -165,6 +167,31 @@ func one(what string) cobra.PositionalArgs {
 		}
 		return nil
 	}
+}
+
+// some takes one argument or more.
+func some(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return fmt.Errorf("give %s", what)
+		}
+		return nil
+	}
+}
+
+// plainUsage words the parser's complaint for people, on one line.
+func plainUsage(err error) string {
+	if bad, ok := errors.AsType[*pflag.InvalidValueError](err); ok && errors.As(err, new(*strconv.NumError)) {
+		wanted := "a whole number"
+		if bad.GetFlag().Value.Type() == "bool" {
+			wanted = "true or false"
+		}
+		return fmt.Sprintf("--%s takes %s, not %q", bad.GetFlag().Name, wanted, bad.GetValue())
+	}
+	if cause, similar, ok := strings.Cut(err.Error(), "\n\nDid you mean this?"); ok {
+		return fmt.Sprintf("%s (did you mean %s?)", cause, strings.Join(strings.Fields(similar), " or "))
+	}
+	return err.Error()
 }
 
 // commandFirst moves leading flags behind the command's name. Cobra would take

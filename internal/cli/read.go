@@ -10,7 +10,10 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 )
 
-const aSubject = "one phone number, email address or group:ID"
+const (
+	aSubject     = "one phone number, email address or group:ID"
+	someSubjects = "a phone number, an email address, *@domain or group:ID"
+)
 
 func channelFlag(cmd *cobra.Command, into *string) {
 	cmd.Flags().StringVar(into, "channel", "", "the channel's `id` (default imessage, or the only channel)")
@@ -61,7 +64,7 @@ func (s *session) read() *cobra.Command {
 
 func (s *session) search() *cobra.Command {
 	var q gate.SearchQuery
-	cmd := s.command("search WORDS", "Search the readable conversations, newest first", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+	cmd := s.command("search WORDS", "Search the readable conversations, newest first", some("the words to look for"), func(ctx context.Context, args []string) error {
 		q.Words = strings.Join(args, " ")
 		return relay(ctx, s, api.Search, q)
 	}, "search dinner friday --since 30d")

@@ -16,7 +16,7 @@ const aRequest = "a request's id"
 
 func (s *session) ask() *cobra.Command {
 	var q gate.Asking
-	cmd := s.command("ask SUBJECT...", "Ask the owner to allow senders, on one card", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+	cmd := s.command("ask SUBJECT...", "Ask the owner to allow senders, on one card", some(someSubjects), func(ctx context.Context, args []string) error {
 		if err := oneNumberApart(args); err != nil {
 			return err
 		}

@@ -47,7 +47,7 @@ func rulingFlags(cmd *cobra.Command, r *owner.Ruling) {
 func (s *session) allow() *cobra.Command {
 	ruling := owner.Ruling{Status: policy.Approved}
 	var rights rightFlags
-	cmd := s.command("allow SUBJECT...", "Let agents read and write to an address, *@domain or group:ID", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+	cmd := s.command("allow SUBJECT...", "Let agents read and write to an address, *@domain or group:ID", some(someSubjects), func(ctx context.Context, args []string) error {
 		ruling.Subjects, ruling.Rights, ruling.Consent = args, rights.rights(), rights.consent
 		if ruling.Rights.Command == policy.Full {
 			if err := s.askConsent(&ruling.Consent, hub.FullMeans, hub.ConsentFull); err != nil {
@@ -63,7 +63,7 @@ func (s *session) allow() *cobra.Command {
 
 func (s *session) block() *cobra.Command {
 	ruling := owner.Ruling{Status: policy.Denied}
-	cmd := s.command("block SUBJECT...", "Withhold someone's words everywhere on a channel, and stop agents asking", cobra.MinimumNArgs(1), func(ctx context.Context, args []string) error {
+	cmd := s.command("block SUBJECT...", "Withhold someone's words everywhere on a channel, and stop agents asking", some(someSubjects), func(ctx context.Context, args []string) error {
 		ruling.Subjects = args
 		return s.rule(ctx, ruling)
 	}, "block +12025550199")

@@ -28,6 +28,9 @@ func (s *session) send() *cobra.Command {
 		if len(args) == 0 && m.ReplyTo != "" {
 			return nil
 		}
+		if len(args) > 1 && m.Text+textFile+m.HTML+htmlFile+m.Forward == "" && len(files) == 0 {
+			return errors.New("give one recipient, and the message after --text, each in quotes if it has spaces")
+		}
 		return one(aSubject)(cmd, args)
 	}
 	cmd := s.command("send TO --text TEXT", "Send a message, or hold it for the owner (exit 3)", recipient, func(ctx context.Context, args []string) error {
