@@ -23,7 +23,7 @@ import (
 
 func (a *App) openChannel(cfg *config.Config, spec config.Channel) (channel.Channel, error) {
 	if spec.Type == config.IMessage {
-		return imessage.New(imessage.Options{DB: spec.DB, Osascript: spec.Osascript, Region: cfg.Region, Me: cfg.Me, Timing: a.SendTiming}), nil
+		return imessage.New(imessage.Options{ID: spec.ID, DB: spec.DB, Osascript: spec.Osascript, Region: cfg.Region, Me: cfg.Me, Timing: a.SendTiming}), nil
 	}
 	dir := a.Home.ChannelDir(spec.ID, cmp.Or(spec.Cache, config.FirstCache))
 	progress := func(done, total int) { a.Gate.Report(spec.ID, done, total) }

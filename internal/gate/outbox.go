@@ -110,7 +110,7 @@ func (c *call) uploaded(ref FileRef) (channel.File, error) {
 			return channel.File{Name: ref.Name, Size: info.Size(), SHA256: ref.sha256(), Path: c.uploadPath(ref.Upload)}, nil
 		}
 	}
-	return channel.File{}, fault.Invalid.Errorf("there is no such upload; each serves one send, within %s", unclaimedLasts)
+	return channel.File{}, fault.Invalid.Errorf("there is no such upload; each serves one send, within %.0f minutes, so upload the file again", unclaimedLasts.Minutes())
 }
 
 // hold stores a payload, takes its files from the uploads, and returns its ref.

@@ -4,6 +4,8 @@ import (
 	"context"
 	"strings"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/channel"
 	"github.com/whogoes/whogoes/internal/config"
@@ -46,7 +48,7 @@ func (g *Gate) Search(ctx context.Context, caller Caller, q SearchQuery) (Found,
 	if err != nil {
 		return Found{}, err
 	}
-	words := strings.Fields(strings.ReplaceAll(address.PlainQuotes(strings.ToLower(q.Words)), `"`, " "))
+	words := strings.Fields(strings.ReplaceAll(searchForm(q.Words), `"`, " "))
 	// A channel compares letter for letter, and an apostrophe may be curled there.
 	p.Words = strings.Fields(strings.ReplaceAll(strings.Join(words, " "), "'", " "))
 	if len(p.Words) == 0 || len(q.Words) > maxSearchBytes {
@@ -108,5 +110,10 @@ func (m *Message) searchText() string {
 	if m.Masked {
 		text = strings.NewReplacer(mask.HiddenCode, "\n", mask.HiddenLink, "\n").Replace(text)
 	}
-	return address.PlainQuotes(strings.ToLower(text))
+	return searchForm(text)
+}
+
+// searchForm gives what reads the same one spelling. A Mac's file names, for one, have their accents apart.
+func searchForm(text string) string {
+	return address.PlainQuotes(norm.NFC.String(strings.ToLower(text)))
 }

@@ -87,7 +87,7 @@ func (c *Channel) Attachment(ctx context.Context, e channel.Envelope, index int)
 	case errors.Is(err, fs.ErrNotExist):
 		return channel.Attachment{}, nil, fault.NotFound.Errorf("that attachment is not on this Mac; open its conversation in Messages to download it")
 	case errors.Is(err, fs.ErrPermission):
-		return channel.Attachment{}, nil, explain(filepath.Dir(c.opts.DB), fs.ErrPermission)
+		return channel.Attachment{}, nil, Options{DB: filepath.Dir(c.opts.DB)}.explain(fs.ErrPermission)
 	case err != nil:
 		return channel.Attachment{}, nil, fault.Refused.Errorf("that attachment is not a plain file inside the Messages folder; open it in Messages")
 	}

@@ -54,7 +54,7 @@ func use[T any](ctx context.Context, c *Channel, work func(*database) (T, error)
 		result, err = work(db)
 		err = errors.Join(err, db.release())
 	}
-	return result, explain(c.opts.DB, err)
+	return result, c.opts.explain(err)
 }
 
 // acquire opens the file anew if it has changed, since an open connection would

@@ -29,7 +29,12 @@ func TestEachBadDatabaseGetsItsOwnError(t *testing.T) {
 		"not a database file": func(t *testing.T, path string) {
 			check(t, os.WriteFile(path, bytes.Repeat([]byte("text "), 1000), 0o600))
 		},
-		"is damaged; restore": func(t *testing.T, path string) { check(t, os.Truncate(path, 8192)) },
+		"is a folder": func(t *testing.T, path string) {
+			check(t, os.Remove(path))
+			check(t, os.Mkdir(path, 0o700))
+		},
+		"`whogoes channels add archive --type": func(t *testing.T, path string) { check(t, os.Truncate(path, 0)) },
+		"is damaged; restore":                  func(t *testing.T, path string) { check(t, os.Truncate(path, 8192)) },
 		"not a Messages database": func(t *testing.T, path string) {
 			check(t, os.Remove(path))
 			db, err := sim.CreateFrom(path, "CREATE TABLE message (body)")
@@ -55,7 +60,7 @@ func TestEachBadDatabaseGetsItsOwnError(t *testing.T) {
 			path := filepath.Join(t.TempDir(), "chat.db")
 			writeDB(t, path, "x")
 			spoil(t, path)
-			ch := imessage.New(imessage.Options{DB: path})
+			ch := imessage.New(imessage.Options{ID: "archive", DB: path})
 			if err := ch.Probe(t.Context()); fault.KindOf(err) != fault.Upstream || !strings.Contains(err.Error(), says) {
 				t.Errorf("got %v", err)
 			}

@@ -18,13 +18,12 @@ var (
 	errUnexpectedValue = errors.New("a column holds a value of the wrong type")
 )
 
-const chooseDB = "name the right file with `whogoes channels add imessage --type imessage --db PATH`"
-
 // explain turns a failure to read the database into its cause and its fix.
-func explain(path string, err error) error {
+func (o Options) explain(err error) error {
 	if _, explained := errors.AsType[*fault.Error](err); err == nil || explained {
 		return err
 	}
+	path, chooseDB := o.DB, "name the right file with `whogoes channels add "+o.ID+" --type imessage --db PATH`"
 	code := 0
 	if e, ok := errors.AsType[*sqlite.Error](err); ok {
 		code = e.Code() & 0xff
@@ -50,7 +49,9 @@ func explain(path string, err error) error {
 		return fault.Upstream.Errorf("%s is locked by another program; try again, or quit the program that holds it", path)
 	case code == sqlite3.SQLITE_CORRUPT, errors.Is(err, errUnexpectedValue):
 		return fault.Upstream.Errorf("%s is damaged; restore it from a backup, or if it is a copy, copy it again together with its -wal file", path)
-	case code == sqlite3.SQLITE_NOTADB, errors.Is(err, errNotAFile):
+	case errors.Is(err, errNotAFile):
+		return fault.Upstream.Errorf("%s is a folder or a device, and a Messages database is a file called chat.db; %s", path, chooseDB)
+	case code == sqlite3.SQLITE_NOTADB:
 		return fault.Upstream.Errorf("%s is not a database file, or its start is damaged; restore it from a backup, or %s", path, chooseDB)
 	case code == sqlite3.SQLITE_ERROR: // our queries are fixed, so a table or a column is missing
 		return fault.Upstream.Errorf("%s is not a Messages database of macOS 12 or later; %s", path, chooseDB)

@@ -21,6 +21,8 @@ import (
 
 // Options configure a channel.
 type Options struct {
+	// ID names the channel in the commands that errors suggest; by default imessage.
+	ID string
 	// DB and Osascript default to where macOS has them.
 	DB, Osascript string
 	// Region is where numbers without a country code belong.
@@ -56,6 +58,7 @@ var _ interface {
 
 // New returns a channel. It does no I/O.
 func New(opts Options) *Channel {
+	opts.ID = cmp.Or(opts.ID, "imessage")
 	opts.DB = cmp.Or(expandHome(opts.DB), DefaultDB())
 	opts.Osascript = cmp.Or(opts.Osascript, "/usr/bin/osascript")
 	opts.Timing = opts.Timing.orDefaults()

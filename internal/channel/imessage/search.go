@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
 	"modernc.org/sqlite"
 
 	"github.com/whogoes/whogoes/internal/channel/imessage/typedstream"
@@ -38,7 +39,7 @@ const (
 )
 
 func searchWords(words []string) string {
-	return strings.Join(strings.Fields(strings.ToLower(strings.Join(words, " "))), " ")
+	return strings.Join(strings.Fields(norm.NFC.String(strings.ToLower(strings.Join(words, " ")))), " ")
 }
 
 // search visits the heads of the rows that the cursors find. A head waits until
@@ -111,13 +112,17 @@ func matches(args []driver.Value, all bool) bool {
 		text = appendLower(text, typedstream.Text(body))
 	}
 	words, _ := args[0].(string)
+	asciiOnly := utf8.RuneCountInString(words) == len(words)
 	for _, arg := range args[2:] {
 		switch arg := arg.(type) {
 		case string:
 			text = appendLower(append(text, ' '), []byte(arg))
 		case []byte:
-			text = appendStrings(text, arg, utf8.RuneCountInString(words) == len(words))
+			text = appendStrings(text, arg, asciiOnly)
 		}
+	}
+	if !asciiOnly {
+		text = norm.NFC.Bytes(slices.Clone(text)) // a copy, so that space stays on the stack
 	}
 	for word := range strings.SplitSeq(words, " ") {
 		if bytes.Contains(text, []byte(word)) != all {

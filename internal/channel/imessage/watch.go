@@ -18,11 +18,11 @@ const pulse = 40 * time.Millisecond
 func (c *Channel) Watch(ctx context.Context, wake func()) error {
 	for ctx.Err() == nil {
 		if err := c.watchFile(ctx, wake); err != nil {
-			return explain(c.opts.DB, err)
+			return c.opts.explain(err)
 		}
 		// The readers' connections are on the same old files.
 		if err := c.Close(); err != nil {
-			return explain(c.opts.DB, err)
+			return c.opts.explain(err)
 		}
 	}
 	return nil
