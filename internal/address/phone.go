@@ -35,6 +35,15 @@ const (
 // KnownRegion reports whether numbers can be read in a region, such as "GB".
 func KnownRegion(region string) bool { return region != "001" && planOf(region) != nil }
 
+// Misdialed reports whether a is a phone number with too few or too many digits for its country.
+func (a Address) Misdialed() bool {
+	if a.Kind() != Phone {
+		return false
+	}
+	number := string(a[1:])
+	return !slices.ContainsFunc(plans, func(p plan) bool { return strings.HasPrefix(number, p.code) && p.fits(number[len(p.code):]) })
+}
+
 func planOf(region string) *plan {
 	if i := slices.IndexFunc(plans, func(p plan) bool { return p.region == region }); i >= 0 {
 		return &plans[i]

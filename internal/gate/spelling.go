@@ -43,3 +43,16 @@ func (v *view) spelling(ctx context.Context, name address.Address) (_ address.Ad
 	}
 	return cmp.Or(like, name), like != ""
 }
+
+// LacksChat reports whether a channel surely holds no message of a conversation.
+// Like Spelling, it tells no more than a listing.
+func (g *Gate) LacksChat(ctx context.Context, cfg *config.Config, channelID string, chat address.Address) bool {
+	v, err := (&Desk{&call{Gate: g, cfg: cfg}}).view(ctx, channelID)
+	if err != nil || v.spec.IsMail() {
+		return false
+	}
+	for range v.ch.Envelopes(ctx, channel.Query{Chat: chat}) {
+		return false
+	}
+	return true
+}

@@ -73,6 +73,35 @@ func TestASendersNameIsTakenInAnyCaseAndIsNoPerson(t *testing.T) {
 	}
 }
 
+func TestABlockThatWouldMissIsNotSilent(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.Messages.Group("chat1", friend, stranger)
+	g.Messages.Add(sim.Message{From: friend, Group: "chat1", Text: "hello"})
+	for typed, want := range map[string]string{
+		"+1 202 555 010": "too few or too many digits", "+44 7700 9001234": "too few or too many digits", "group:Book club": `no message in "group:Book club"`,
+		"+1 202 555 0177": "", "+44 7700 900123": "", "262966": "", "group:chat1": "",
+	} {
+		done := ok(g.API.Console.Rule(t.Context(), hub.Owner{Via: "test"}, owner.Ruling{Subjects: []string{typed}, Status: policy.Denied}))(t)
+		if got := strings.Join(done.Warnings, " "); !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("blocking %s warns %q, want %q", typed, got, want)
+		}
+	}
+}
+
+func TestSearchTakesAccentsJoinedOrApart(t *testing.T) {
+	t.Parallel()
+	g := gatetest.New(t)
+	g.Allow(imessage, friend, policy.Plain)
+	g.Messages.Add(sim.Message{From: friend, Text: "the café", At: ago(time.Minute)})
+	g.Messages.Add(sim.Message{From: friend, Files: []sim.File{{Name: "Cafe\u0301.pdf"}}, At: ago(time.Hour)})
+	for _, words := range []string{"CAFÉ", "cafe\u0301"} {
+		if got := ok(g.Gate.Search(t.Context(), local, gate.SearchQuery{Words: words}))(t).Messages; len(got) != 2 {
+			t.Errorf("%+q finds %+v", words, got)
+		}
+	}
+}
+
 func TestAChannelIsFoundInAnyCaseButNeverGuessed(t *testing.T) {
 	t.Parallel()
 	g := gatetest.New(t)

@@ -90,7 +90,8 @@ func (c *Console) stillWithheld(ctx context.Context, by hub.Owner, channel strin
 	return warnings
 }
 
-// subjects reads typed subjects, and warns of one that was probably meant as a person's name.
+// subjects reads typed subjects, and warns of one that is probably not whom the owner
+// means, since a block that misses is otherwise silent.
 func (c *Console) subjects(ctx context.Context, channelID string, typed []string) (channel string, subjects []address.Address, warnings []string, _ error) {
 	cfg, err := c.Home.Load()
 	if err != nil {
@@ -105,12 +106,16 @@ func (c *Console) subjects(ctx context.Context, channelID string, typed []string
 	}
 	subjects, err = parseAll(typed, cfg.Region)
 	for i, subject := range subjects {
-		if subject.Kind() != address.Name {
-			continue
-		}
-		var known bool
-		if subjects[i], known = c.Gate.Spelling(ctx, cfg, spec.ID, subject); !known {
-			warnings = append(warnings, fmt.Sprintf("This rule is only for an SMS sender called %s, and none wrote lately. For a person give their address, which `whogoes resolve %[1]s` can find, and for a domain *@DOMAIN.", subject))
+		switch kind := subject.Kind(); {
+		case kind == address.Name:
+			var known bool
+			if subjects[i], known = c.Gate.Spelling(ctx, cfg, spec.ID, subject); !known {
+				warnings = append(warnings, fmt.Sprintf("This rule is only for an SMS sender called %s, and none wrote lately. For a person give their address, which `whogoes resolve %[1]s` can find, and for a domain *@DOMAIN.", subject))
+			}
+		case subject.Misdialed():
+			warnings = append(warnings, fmt.Sprintf("%s has too few or too many digits for its country. If it is mistyped, this rule applies to nobody.", subject))
+		case kind == address.Group && c.Gate.LacksChat(ctx, cfg, spec.ID, subject):
+			warnings = append(warnings, fmt.Sprintf("Channel %s has no message in %q, so this rule may apply to nobody. A group goes by its id, not its title; `whogoes list-new` shows it.", spec.ID, typed[i]))
 		}
 	}
 	return spec.ID, subjects, warnings, err
