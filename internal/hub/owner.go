@@ -1,8 +1,6 @@
 package hub
 
-import (
-	"github.com/whogoes/whogoes/internal/fault"
-)
+import "github.com/whogoes/whogoes/internal/fault"
 
 // Proof is how sure we are that the owner is the one acting.
 type Proof int
