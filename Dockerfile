@@ -11,9 +11,11 @@ COPY --from=build /etc/ssl/certs/ca-certificates.crt /etc/ssl/certs/
 COPY --from=build /usr/local/go/lib/time/zoneinfo.zip /zoneinfo.zip
 COPY --from=build /out/whogoes /usr/local/bin/whogoes
 COPY --from=build --chown=65532:65532 /out/data /data
-ENV PATH=/usr/local/bin ZONEINFO=/zoneinfo.zip WHOGOES_HOME=/data
+# SQLite sorts a long list in a temporary file, and this image has no /tmp.
+ENV PATH=/usr/local/bin ZONEINFO=/zoneinfo.zip WHOGOES_HOME=/data TMPDIR=/data
 USER 65532:65532
 VOLUME /data
 EXPOSE 8788
+# It needs WHOGOES_HUB_URL, the address at which phones and gates reach it.
 ENTRYPOINT ["whogoes"]
 CMD ["hub", "serve", "--bind", "0.0.0.0"]
