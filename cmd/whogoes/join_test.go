@@ -48,7 +48,7 @@ func TestANewGateJoinsWithTheTokenAlone(t *testing.T) {
 
 	u.run(1, "channels", "add", "imessage", "--db", u.Messages.Path()).has("password")
 	u.owner("channels", "add", "imessage", "--db", u.Messages.Path())
-	u.run(0, "doctor").has("knows this gate as mac").lacks("not yet as yours")
+	u.run(0, "doctor").has("knows this gate as mac", `"apiUrl": "http`, `"token_present": true`).lacks("not yet as yours")
 	u.owner("pair").has(h.Base + "/pair#").lacks("tailscale")
 	asked := u.run(0, "ask", mum).has(h.Base + "/decide?")
 	u.owner("approve", asked.request())

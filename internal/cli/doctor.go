@@ -86,7 +86,12 @@ func diagnose(ctx context.Context, scene *doctor.Scene) diagnosis {
 	d := diagnosis{Platform: platformName(), NodeOK: true, Version: version.String(), ServerReachable: scene.Reachable(),
 		Channels: []channelHealth{}, Problems: []string{}, Warnings: []string{}, Checks: doctor.Examine(ctx, scene)}
 	d.Config.Path, d.Config.TokenPresent = scene.Home.ConfigPath(), scene.Remote.Token != ""
-	d.Config.Valid = scene.Config != nil
+	if d.Config.Valid = scene.Config != nil; d.Config.Valid && scene.Config.Hub.Joined() {
+		d.Config.APIURL = &scene.Config.Hub.URL
+	}
+	if g := scene.Gate; g != nil && g.Hub != nil {
+		d.Config.APIURL, d.Config.TokenPresent = &g.Hub.URL, true
+	}
 	d.Config.Present = d.Config.Valid || scene.ConfigErr != nil && !notSetUp(scene.ConfigErr)
 	for _, c := range scene.Channels() {
 		health := channelHealth{ID: c.ID, Type: c.Type, Known: true}
