@@ -8,10 +8,12 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	cdpbrowser "github.com/chromedp/cdproto/browser"
 	"github.com/chromedp/chromedp"
 
+	"github.com/whogoes/whogoes/internal/address"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/hub"
 	"github.com/whogoes/whogoes/internal/hubserver"
@@ -56,7 +58,7 @@ func TestBrowserFromInvitationToDeletion(t *testing.T) {
 	b.see("No gate has joined")
 
 	account := must(h.AccountByEmail(t.Context(), email))
-	must(account.Join(t.Context(), strings.Repeat("a", 32), "kitchen-mac", hub.Profile{Region: "US",
+	must(account.Join(t.Context(), strings.Repeat("a", 32), "kitchen-mac", hub.Profile{Region: "US", ReportsKnocks: true,
 		Channels: []hub.Channel{{ID: "imessage", Type: "imessage"}, {ID: "home", Name: "Home mail", Type: "gmail"}}}))
 	must(account.Join(t.Context(), strings.Repeat("b", 32), "office", hub.Profile{Region: "GB", Channels: []hub.Channel{{ID: "work", Type: "imap"}}}))
 	b.tap("Settings")
@@ -76,10 +78,18 @@ func TestBrowserFromInvitationToDeletion(t *testing.T) {
 	mac := must(account.Through(t.Context(), strings.Repeat("a", 32)))
 	must(mac.File(t.Context(), hub.Filing{ID: hub.NewID(), Hash: "h", Agent: "local", Kind: "send", Channel: "imessage",
 		Card: hub.Card{Title: "Send a message", Parties: []hub.Party{{Role: "To", Address: plumber}}, Draft: hub.Draft{Text: "Could you come on Friday?"}}}))
+	knock := func(p hub.Party) hub.Knock { return hub.Knock{Party: p, Latest: time.Now(), Withheld: 2} }
+	testenv.Check(t, mac.Report(t.Context(), hub.Doorstep{Channel: "imessage", People: []hub.Knock{
+		knock(hub.Party{Address: "a.rather.long.address.of.somebody@departments.example.org", Unverified: true}),
+		knock(hub.Party{Address: address.OfGroup("chat1"), Members: []hub.Party{{Address: ann, Contact: "Ann Example"}, {Address: stranger}}}),
+	}}))
 	b.open(url, "Who goes there?")
 	b.tap("Sign in with a passkey")
 	b.see("Could you come on Friday?")
 	b.check("hub-door")
+	testenv.Lacks(t, b.text(), "No name in Contacts") // a hub has not seen them
+	b.tap("Block")
+	b.see("Blocked a.rather.long")
 
 	must(chromedp.Call(b.ctx, cdpbrowser.SetDownloadBehavior, cdpbrowser.SetDownloadBehaviorParams{Behavior: "allow", DownloadPath: downloads}))
 	b.tap("Settings")
