@@ -51,7 +51,8 @@ func (b tab) types(text string) {
 func (b tab) decide(title, button string) {
 	b.t.Helper()
 	b.see("#waiting", title)
-	link, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](`document.querySelector("#waiting a").href`))
+	link, err := chromedp.Run(b.ctx, chromedp.Evaluate[string](fmt.Sprintf(
+		`[...document.querySelectorAll("#waiting .banner")].find(e => e.textContent.includes(%q)).querySelector("a").href`, title)))
 	b.must(err)
 	b.do(chromedp.Navigate(link))
 	b.tap(button)

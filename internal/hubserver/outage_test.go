@@ -64,6 +64,6 @@ func TestADatabaseThatHangsGives503(t *testing.T) {
 	s.answers(http.StatusOK, "GET /healthz")
 	between.Unlock()
 
-	s.answers(http.StatusOK, "GET /readyz")
+	s.awaitReady()
 	s.Has(s.open(m.browser, r.URL), `data-status="approved"`)
 }

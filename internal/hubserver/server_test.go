@@ -85,6 +85,14 @@ func TestStoppingEndsAGatesWait(t *testing.T) {
 	}
 }
 
+// awaitReady allows for a new connection's taking longer than the check waits.
+func (s *site) awaitReady() {
+	testenv.Eventually(s.t, "the hub is ready", func() bool {
+		status, _ := s.call("GET /readyz", "")
+		return status == http.StatusOK
+	})
+}
+
 func TestLosingPostgresGives503AndLosesNoDecision(t *testing.T) {
 	t.Parallel()
 	cluster := pgtest.New(t)
@@ -107,7 +115,7 @@ func TestLosingPostgresGives503AndLosesNoDecision(t *testing.T) {
 
 	s.OK(cluster.Start())
 	testenv.Eventually(s.t, "the listener reconnects", func() bool { return strings.Contains(s.log.String(), "the database is back") })
-	s.answers(http.StatusOK, "GET /readyz")
+	s.awaitReady()
 	s.Has(s.open(m.browser, r.URL), `data-status="approved"`)
 	secret, _ := must(url.Parse(cluster.URL())).User.Password()
 	s.Lacks(s.log.String(), secret)

@@ -33,10 +33,10 @@ type service struct {
 }
 
 func (w *world) start(clockCanJump bool) {
-	s, cmd := &service{}, w.ServeCommand()
+	s, cmd := &service{}, w.Command("serve", "--bind", "127.0.0.1", "--port", w.port)
 	if clockCanJump {
 		var err error
-		cmd.Env = append(cmd.Env, withClock+"=1")
+		cmd.Env = append(cmd.Env, withClock+"="+w.port)
 		s.skews, err = cmd.StdinPipe()
 		w.must(err)
 		s.echoes, err = cmd.StdoutPipe()

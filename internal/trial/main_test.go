@@ -5,10 +5,12 @@ package trial
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"flag"
 	"fmt"
 	"log/slog"
 	"os"
+	"strconv"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -27,7 +29,7 @@ var (
 	kills      = flag.Int("kills", 5, "the least number of times that the service is killed; a quarter of it with -short")
 )
 
-// withClock makes the test binary play a service whose clock can be set.
+// withClock makes the test binary play a service whose clock can be set, on the port that it holds.
 const withClock = "WHOGOES_TEST_WITH_CLOCK"
 
 func TestMain(m *testing.M) {
@@ -76,10 +78,11 @@ func serveWithClock() error {
 			fmt.Println(skew)
 		}
 	}()
-	if err := os.Unsetenv(withClock); err != nil {
+	port, err := strconv.Atoi(os.Getenv(withClock))
+	if err = errors.Join(err, os.Unsetenv(withClock)); err != nil {
 		return err
 	}
-	return a.Serve(ctx, config.Serve{Bind: "127.0.0.1"}, func(l app.Listening) {
+	return a.Serve(ctx, config.Serve{Bind: "127.0.0.1", Port: port}, func(l app.Listening) {
 		_ = json.NewEncoder(os.Stderr).Encode(map[string]string{"reachable_on": l.Direct()})
 	})
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -63,6 +64,8 @@ type world struct {
 	mail   gatetest.Mailbox
 	clock  clock
 	tokens map[string]string
+	// port stays the trial's while the service is dead, so that its agents call no other test's server.
+	port string
 
 	service atomic.Pointer[service]
 	// mac guards Messages, and deciding makes the owner one person.
@@ -78,6 +81,7 @@ type world struct {
 
 func newWorld(t *testing.T) *world {
 	w := &world{Gate: gatetest.New(t), t: t, model: model{held: map[right][]span{}, counts: map[string]int{}}, tokens: map[string]string{}}
+	w.port = strconv.Itoa(testenv.FreePort(t))
 	w.over, w.end = context.WithCancel(t.Context())
 	w.Hub.Now, w.Gate.Gate.Now = w.clock.now, w.clock.now
 	w.mail = w.AddMailbox(config.Outlook)

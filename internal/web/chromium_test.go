@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/chromedp/cdproto/page"
 	"github.com/chromedp/cdproto/webauthn"
 	"github.com/chromedp/chromedp"
 
+	"github.com/whogoes/whogoes/internal/testenv"
 	"github.com/whogoes/whogoes/internal/web/browsertest"
 )
 
@@ -17,11 +19,20 @@ type browser struct {
 	ctx context.Context
 }
 
+// watchful runs in every page. It keeps the last toast, which soon fades, and judges tap's clicks.
+const watchful = `
+	new MutationObserver(() => window.toasted = document.querySelector("#toast")?.textContent || window.toasted).observe(document, {subtree: true, childList: true});
+	addEventListener("click", event => {
+		if (window.aim?.control.contains(event.target)) window.aim = null;
+		if (window.aim) event.preventDefault(), event.stopImmediatePropagation();
+	}, true);`
+
 func newBrowser(t *testing.T) *browser {
 	t.Helper()
 	ctx := browsertest.Start(t)
 	b := &browser{t, ctx}
 	b.do(chromedp.EmulateViewport(390, 844))
+	must(chromedp.Call(ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: watchful}))
 	must(chromedp.Call(ctx, webauthn.Enable, webauthn.EnableParams{}))
 	must(chromedp.Call(ctx, webauthn.AddVirtualAuthenticator, webauthn.AddVirtualAuthenticatorParams{Options: &webauthn.VirtualAuthenticatorOptions{
 		Protocol: "ctap2", Transport: "internal", HasResidentKey: true, HasUserVerification: true, IsUserVerified: true, AutomaticPresenceSimulation: true,
@@ -49,7 +60,7 @@ func (b *browser) until(condition string) {
 // see waits for words, and for the page to be at rest.
 func (b *browser) see(words string) {
 	b.t.Helper()
-	b.until(fmt.Sprintf(`document.body.innerText.includes(%q) && !document.querySelector(".opening, [inert]")`, words))
+	b.until(fmt.Sprintf(`(document.body.innerText + window.toasted).includes(%q) && !document.querySelector(".opening, [inert]")`, words))
 }
 
 func (b *browser) open(link, words string) {
@@ -59,13 +70,22 @@ func (b *browser) open(link, words string) {
 }
 
 // tap clicks the first control with a label, with the mouse, once it can be seen.
+// A part that loads meanwhile can move it, so a click that misses is swallowed and made again.
 func (b *browser) tap(label string) {
 	b.t.Helper()
-	control := fmt.Sprintf(`[...document.querySelectorAll("button, a, summary, label")].find(e => e.checkVisibility() && !e.closest("[inert]") && e.innerText.trim().split("\n")[0] === %q)`, label)
-	b.until(control)
-	at := must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](
-		`(e => { e.scrollIntoView({block: "center"}); const r = e.getBoundingClientRect(); return [r.x + r.width/2, r.y + r.height/2] })(`+control+`)`)))
-	b.do(chromedp.MouseClickXY(at[0], at[1]))
+	aim := fmt.Sprintf(`(control => {
+		if (!control) return false;
+		control.scrollIntoView({block: "center"});
+		const r = control.getBoundingClientRect();
+		window.aim = {at: [r.x + r.width/2, r.y + r.height/2], control};
+		return true;
+	})([...document.querySelectorAll("button, a, summary, label")].find(e => e.checkVisibility() && !e.closest("[inert]") && e.innerText.trim().split("\n")[0] === %q))`, label)
+	testenv.Eventually(b.t, "a click on "+label, func() bool {
+		b.until(aim)
+		at := must(chromedp.Run(b.ctx, chromedp.Evaluate[[2]float64](`aim.at`)))
+		b.do(chromedp.MouseClickXY(at[0], at[1]))
+		return must(chromedp.Run(b.ctx, chromedp.Evaluate[bool](`!window.aim`)))
+	})
 }
 
 func (b *browser) fill(selector, keys string) {

@@ -11,6 +11,7 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,7 @@ import (
 	"github.com/whogoes/whogoes/internal/gate"
 	"github.com/whogoes/whogoes/internal/gatetest"
 	"github.com/whogoes/whogoes/internal/store/pgtest"
+	"github.com/whogoes/whogoes/internal/testenv"
 )
 
 // machine runs whogoes as processes of its own.
@@ -104,8 +106,8 @@ func TestTwoReplicasAndTwoGatesRunEachApprovalOnce(t *testing.T) {
 		return server.daemon(append([]string{"hub", "serve", "--database", postgres.URL()}, flags...)...)
 	}
 	// The browser uses the first replica, and the gates the second while it lives.
-	first, killFirst := replica("--port", "0")
-	second, killSecond := replica("--port", "0", "--url", first.String())
+	first, killFirst := replica("--port", strconv.Itoa(testenv.FreePort(t)))
+	second, killSecond := replica("--port", strconv.Itoa(testenv.FreePort(t)), "--url", first.String())
 	viaSecond, viaEither := second.String(), balancer(t, second, first)
 
 	mac, mini := machine{gatetest.New(t), t}, machine{gatetest.New(t), t}

@@ -135,7 +135,7 @@ func (s *site) send(text string) gate.RequestLink {
 }
 
 func (s *site) buy(symbol string) (gate.Did, error) {
-	return api.Do.Call(s.t.Context(), s.Agent, gate.Doing{Name: "broker.buy", Payload: must(json.Marshal(symbol))})
+	return api.Do.Call(s.t.Context(), s.Agent, gate.Doing{Name: "broker.buy", Payload: must(json.Marshal(order{symbol}))})
 }
 
 func (s *site) wantStatus(link gate.RequestLink, want hub.Status) hub.Request {
@@ -160,6 +160,8 @@ func (s *site) rule(subject address.Address) policy.Rule {
 	return policy.NewSet(must(s.Account.Rules(s.t.Context(), config.IMessage)), nil, s.Hub.Now()).Match(subject)
 }
 
+type order struct{ Symbol string }
+
 // broker buys one share for $150. LOST has an unknown outcome, and BAD fails.
 type broker struct {
 	mu     sync.Mutex
@@ -175,10 +177,11 @@ func (b *broker) placed() string {
 func (b *broker) Probe(context.Context) (string, error) { return "", nil }
 
 func (b *broker) Operations() ([]capability.Operation, error) {
-	return []capability.Operation{{Name: "broker.buy", Schema: json.RawMessage(`{"type": "string"}`),
+	return []capability.Operation{{Name: "broker.buy", Schema: json.RawMessage(`{"type": "object"}`),
 		Plan: func(_ context.Context, payload json.RawMessage) (capability.Plan, error) {
-			var symbol string
-			err := json.Unmarshal(payload, &symbol)
+			var o order
+			err := json.Unmarshal(payload, &o)
+			symbol := o.Symbol
 			return capability.Plan{Payload: payload, Title: "Buy 1 share of " + symbol, Money: true, Cost: new(decimal.NewFromInt(150)),
 				Facts:    []capability.Fact{{Name: "Account", Value: "Brokerage …0123"}, {Name: "Order", Value: "Limit $150.00, " + symbol}},
 				Terms:    []capability.Fact{{Name: "symbol", Value: symbol}, {Name: "quantity", Value: "1"}},
@@ -187,13 +190,16 @@ func (b *broker) Operations() ([]capability.Operation, error) {
 		Run: func(_ context.Context, payload json.RawMessage) (any, error) {
 			b.mu.Lock()
 			defer b.mu.Unlock()
-			symbol := strings.Trim(string(payload), `"`)
-			switch b.orders = append(b.orders, symbol); symbol {
+			var o order
+			if err := json.Unmarshal(payload, &o); err != nil {
+				return nil, err
+			}
+			switch b.orders = append(b.orders, o.Symbol); o.Symbol {
 			case "LOST":
 				return nil, fault.Uncertain.Errorf("the broker did not answer")
 			case "BAD":
 				return nil, fault.Upstream.Errorf("the broker rejected it")
 			}
-			return map[string]any{"filled": payload}, nil
+			return map[string]any{"filled": o.Symbol}, nil
 		}}}, nil
 }

@@ -7,7 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"net"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -28,6 +28,7 @@ var ErrMissing = errors.New("PostgreSQL's server (Debian's postgresql)")
 type Cluster struct {
 	bin, dir, password string
 	port               int
+	claim              io.Closer
 	server             *exec.Cmd
 	exited             chan struct{}
 }
@@ -62,9 +63,12 @@ func Create() (_ *Cluster, err error) {
 		return nil, ErrMissing
 	}
 	c := &Cluster{bin: filepath.Dir(found[len(found)-1]), password: rand.Text()}
+	if c.port, c.claim, err = testenv.ReservePort(); err != nil {
+		return nil, err
+	}
 	// A test's own folder is closed to the user that the server may have to run as.
 	if c.dir, err = os.MkdirTemp("", "pgtest"); err != nil {
-		return nil, err
+		return nil, errors.Join(err, c.claim.Close())
 	}
 	if err := c.create(); err != nil {
 		return nil, errors.Join(err, c.Close())
@@ -88,12 +92,7 @@ func (c *Cluster) create() error {
 	if err := os.WriteFile(filepath.Join(c.dir, "data", "postgresql.auto.conf"), []byte("fsync = off\n"), 0o600); err != nil {
 		return err
 	}
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		return err
-	}
-	c.port = free.Addr().(*net.TCPAddr).Port
-	return errors.Join(free.Close(), c.Start())
+	return c.Start()
 }
 
 func (c *Cluster) command(name string, args ...string) *exec.Cmd {
@@ -154,7 +153,7 @@ func (c *Cluster) Stop() error {
 func (c *Cluster) Restart() error { return errors.Join(c.Stop(), c.Start()) }
 
 // Close stops the server and deletes its files.
-func (c *Cluster) Close() error { return errors.Join(c.Stop(), os.RemoveAll(c.dir)) }
+func (c *Cluster) Close() error { return errors.Join(c.Stop(), c.claim.Close(), os.RemoveAll(c.dir)) }
 
 // URL is that of the database that every cluster has, which is empty at first.
 func (c *Cluster) URL() string {

@@ -68,10 +68,7 @@ func Start(tb testing.TB, settings ...string) *Servers {
 func freeAddresses(tb testing.TB, n int) []string {
 	var free []string
 	for range n {
-		l, err := net.Listen("tcp", "127.0.0.1:0")
-		testenv.Check(tb, err)
-		defer func() { testenv.Check(tb, l.Close()) }()
-		free = append(free, l.Addr().String())
+		free = append(free, fmt.Sprint("127.0.0.1:", testenv.FreePort(tb)))
 	}
 	return free
 }
