@@ -135,10 +135,8 @@ func TestAgentsNeverSeeACodeOrANotice(t *testing.T) {
 			code := codesIn(notice)[0]
 			var row sim.Row
 			w.eventually("the notice's row", func() bool {
-				read, err := g.Read(ctx, agent, gate.ReadQuery{Sender: sim.OwnerPhone})
-				if see(read, err); len(read.Messages) > 0 {
-					row.GUID = read.Messages[0].ID
-				}
+				see(g.Read(ctx, agent, gate.ReadQuery{Sender: sim.OwnerPhone}))
+				row.GUID = w.firstSent()
 				return row.GUID != ""
 			})
 			w.Messages.React(row, sim.Like, sim.Message{To: sim.OwnerPhone, Text: notice, At: w.later()})
@@ -156,7 +154,7 @@ func TestAgentsNeverSeeACodeOrANotice(t *testing.T) {
 				t.Errorf("the terminal got %s", got)
 			}
 			turn := g.Turn(ctx, gate.TurnSpec{Origin: summoned[len(summoned)-1].Origin, Tag: "helper"}, gate.Grounds{})
-			if got := see(turn.History(ctx, gate.HistoryQuery{})); !strings.Contains(got, "for the owner alone") {
+			if got := see(turn.History(ctx, gate.HistoryQuery{})); !strings.Contains(got, "what is this") || strings.Contains(got, "for the owner alone") {
 				t.Errorf("a tag's context is %s", got)
 			}
 			for e := range events {
@@ -165,11 +163,11 @@ func TestAgentsNeverSeeACodeOrANotice(t *testing.T) {
 				}
 			}
 
-			if got := see(g.Read(ctx, agent, gate.ReadQuery{Sender: sim.OwnerPhone})); !strings.Contains(got, "for the owner alone") || !strings.Contains(got, "yes [code hidden] perhaps") {
+			if got := see(g.Read(ctx, agent, gate.ReadQuery{Sender: sim.OwnerPhone})); !strings.Contains(got, "what is [code hidden]") || strings.Contains(got, "for the owner alone") || strings.Contains(got, "perhaps") {
 				t.Errorf("read gives %s", got)
 			}
-			if got := see(g.Read(ctx, agent, gate.ReadQuery{Sender: bob})); !strings.Contains(got, "GH23JK") {
-				t.Errorf("a friend's own words are hidden: %s", got)
+			if got := see(g.Read(ctx, agent, gate.ReadQuery{Sender: bob})); !strings.Contains(got, "GH23JK") || !strings.Contains(got, "for the owner alone") {
+				t.Errorf("a friend's chat reads %s", got)
 			}
 			see(g.Message(ctx, agent, gate.MessageQuery{ID: row.GUID, Offset: 5}))
 			see(g.Brief(ctx, agent, gate.Briefing{}))

@@ -2,6 +2,7 @@ package bytext_test
 
 import (
 	"context"
+	"database/sql"
 	"errors"
 	"log/slog"
 	"regexp"
@@ -148,6 +149,15 @@ func codesIn(notice string) (codes []string) {
 		codes = append(codes, match[1])
 	}
 	return codes
+}
+
+// firstSent is the id of the first message that the gate has sent, once it is confirmed.
+func (w *world) firstSent() (id string) {
+	db, err := sql.Open("sqlite", "file:"+w.Messages.Path()+"?mode=ro&_pragma=busy_timeout(10000)")
+	w.must(err)
+	defer func() { w.must(db.Close()) }()
+	w.must(db.QueryRowContext(w.t.Context(), `SELECT ifnull((SELECT guid FROM message WHERE is_sent ORDER BY ROWID), '')`).Scan(&id))
+	return id
 }
 
 // later dates rows some seconds apart, as a person types.

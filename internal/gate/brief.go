@@ -118,7 +118,7 @@ func (g *Gate) Brief(ctx context.Context, caller Caller, q Briefing) (Brief, err
 func (v *view) brief(ctx context.Context, from briefPosition, left *room, into *Brief) (briefPosition, error) {
 	started := v.Now()
 	var listed []channel.Envelope
-	for e, err := range v.ch.Envelopes(ctx, channel.Query{Since: from.Floor}) {
+	for e, err := range v.envelopes(ctx, channel.Query{Since: from.Floor}) {
 		if err != nil {
 			return from, err
 		}

@@ -48,6 +48,9 @@ func (g *Gate) Chats(ctx context.Context, caller Caller, q ChannelQuery) (Chats,
 	}
 	readable := func(a address.Address) bool { return v.set.Match(a).Rights.Read }
 	chats, err := directory.Chats(ctx, readable, v.set.Released)
+	if err == nil {
+		chats, err = v.datedWithoutNotices(ctx, chats)
+	}
 	if err != nil {
 		return Chats{}, err
 	}

@@ -67,7 +67,7 @@ func (g *Gate) Read(ctx context.Context, caller Caller, q ReadQuery) (Conversati
 	// newer[i] counts what was withheld after released[i].
 	var newer []withholding
 	var withheld withholding
-	for e, err := range v.ch.Envelopes(ctx, p.Query) {
+	for e, err := range v.envelopes(ctx, p.Query) {
 		if err != nil {
 			return Conversation{}, err
 		}

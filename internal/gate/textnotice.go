@@ -77,7 +77,7 @@ func (g *Gate) textCards(ctx context.Context, cfg *config.Config, waiting []hub.
 	if more := len(waiting) - len(cards); more > 0 {
 		head += fmt.Sprintf(" %d more will follow.", more)
 	}
-	err := g.writeToOwner(ctx, cfg, channel.Draft{Text: mention.NoticeMark + head + "\n\n" + strings.Join(cards, "\n\n")})
+	err := g.writeToOwner(ctx, cfg, channel.Draft{Text: head + "\n\n" + strings.Join(cards, "\n\n")})
 	if err != nil && fault.KindOf(err) != fault.Uncertain {
 		// Nobody has these codes, so the next notice gives new ones.
 		g.logFailure("cannot withdraw a notice's codes", g.changeCodebook(context.WithoutCancel(ctx), func(book *codebook) error {
@@ -102,7 +102,7 @@ func (g *Gate) writeToOwner(ctx context.Context, cfg *config.Config, d channel.D
 	if d.To = []address.Address{to}; spec.IsMail() {
 		_, err = sender.Send(ctx, d)
 	} else {
-		d.Subject, d.Marker = "", Marker
+		d.Subject, d.Marker, d.Text = "", Marker, mention.NoticeMark+d.Text
 		_, err = g.transmit(ctx, cfg, sender, d, "notice")
 	}
 	return err

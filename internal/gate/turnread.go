@@ -60,7 +60,7 @@ func (t *Turn) History(ctx context.Context, q HistoryQuery) (History, error) {
 	}
 	var h History
 	var released []channel.Envelope
-	for e, err := range v.ch.Envelopes(ctx, channel.Query{Chat: t.chat(), Before: &before}) {
+	for e, err := range v.envelopes(ctx, channel.Query{Chat: t.chat(), Before: &before}) {
 		if err != nil {
 			return History{}, err
 		}

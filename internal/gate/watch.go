@@ -173,6 +173,9 @@ func (s *stream) follow(ctx context.Context, v *view, f *follower) (due time.Tim
 	} else if !awake {
 		return due, nil
 	}
+	if batch.Changes, err = v.withoutNotices(ctx, batch.Changes); err != nil {
+		return due, channelFault{err}
+	}
 	isNew := s.place.Channels[v.key()] == ""
 	if err := s.deliver(ctx, v.spec.ID, v.key(), batch.Changes); err != nil {
 		return due, err

@@ -165,11 +165,10 @@ func (v *view) wordsOf(ctx context.Context, c channel.Change) (WatchEvent, error
 	return WatchEvent{Event: EventMessage, Message: m}, nil
 }
 
-// isOurNote recognises our send to the owner's own chat. A notice has lost its
-// marker with its words, and a file never had one.
+// isOurNote recognises our send to the owner's own chat, where a file has no marker.
 func (v *view) isOurNote(ctx context.Context, e channel.Envelope, m *Message) bool {
 	if m.Text != "" {
-		return m.Text == hiddenNotice || mention.HasPrefix(m.Text, Marker)
+		return mention.HasPrefix(m.Text, Marker)
 	}
 	ours, _ := v.SentByUs(ctx, Heard{Origin: Origin{Envelope: e, Owner: true}}) // in doubt, no message is lost
 	return ours
