@@ -2,13 +2,12 @@ package imessage
 
 import (
 	"context"
-	"slices"
 	"time"
 )
 
 // Messages can store one message as several rows: a text and its link preview,
 // or a note to self and its received copy. The first row is the message's head.
-// Rows are put together by time and author, never by words, which strangers choose.
+// Others' rows are put together by time and author, never by words, which strangers choose.
 const (
 	previewGap = 3 * time.Second
 	// namedPreviewGap is for a preview whose reply_to_guid names the text. Any row
@@ -71,15 +70,11 @@ func (db *database) tail(ctx context.Context, head *row, maybePreview bool) (lin
 		return links, nil, nil
 	}
 	for _, sent := range append([]*row{head}, links...) {
-		notes, err := db.notesNear(ctx, sent, 2*mirrorGap)
+		more, err := db.copiesOf(ctx, sent)
 		if err != nil {
 			return nil, nil, err
 		}
-		for _, note := range notes {
-			if original := originalAmong(notes, note); note.isCopy() && original != nil && original.id == sent.id {
-				copies = append(copies, note)
-			}
-		}
+		copies = append(copies, more...)
 	}
 	return links, copies, nil
 }
@@ -115,34 +110,4 @@ func (db *database) adjacent(ctx context.Context, r *row, direction func(index) 
 			return nearest == nil && passed < maxNeighbours
 		})
 	return nearest, err
-}
-
-// original returns the sent row that a received note to self repeats, or nil.
-func (db *database) original(ctx context.Context, received *row) (*row, error) {
-	notes, err := db.notesNear(ctx, received, mirrorGap)
-	return originalAmong(notes, received), err
-}
-
-// notesNear looks in every chat, since a note to one own address can arrive from another.
-func (db *database) notesNear(ctx context.Context, r *row, gap time.Duration) ([]*row, error) {
-	near, err := db.rows(ctx, 0, db.selectRows(byDate, isMessage+" AND m.date BETWEEN ?1 - ?2 AND ?1 + ?2 ORDER BY m.date, m.ROWID"), r.date, int64(gap))
-	return slices.DeleteFunc(near, func(other *row) bool { return !other.self }), err
-}
-
-// originalAmong picks the sent row written last before the copy, or failing that, first after it.
-func originalAmong(notes []*row, received *row) *row {
-	var before, after *row
-	for _, r := range notes {
-		switch {
-		case !r.sent || time.Duration(r.date-received.date).Abs() > mirrorGap:
-		case r.id < received.id && (before == nil || r.id > before.id):
-			before = r
-		case r.id > received.id && (after == nil || r.id < after.id):
-			after = r
-		}
-	}
-	if before != nil {
-		return before
-	}
-	return after
 }

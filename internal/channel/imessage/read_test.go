@@ -4,6 +4,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strings"
 	"testing"
 	"time"
 
@@ -284,6 +285,37 @@ func TestATextAndItsPreviewAreOneMessage(t *testing.T) {
 		equal(m.T, m.content(own), channel.Content{Text: "mine"})
 		equal(m.T, len(m.envelopes(channel.Query{Since: at(200)})), 3)
 	})
+}
+
+func TestNotesWrittenAtOnceStayApart(t *testing.T) {
+	// Each row is sent (>) or received (<), a tenth of a second after the last.
+	for _, rows := range [][]string{
+		{">agent", "<agent", "<owner"},
+		{">agent", "<owner", "<agent"},
+		{">agent", "<owner"},
+		{">", "<agent", "<owner"},
+		{">", ">", "<agent", "<owner"},
+		{">", ">owner", "<agent", "<owner"},
+		{">", ">owner", "<owner", "<agent"},
+		{">agent", ">", "<agent", "<owner"},
+		{">agent", ">", "<owner"},
+		{">agent", ">owner", "<agent", "<owner"},
+		{"<agent", ">", "<owner"},
+		{"<agent", ">", ">owner"},
+	} {
+		t.Run(strings.Join(rows, ""), func(t *testing.T) {
+			onEveryMac(t, func(m mac) {
+				for i, r := range rows {
+					message := sim.Message{To: sim.OwnerPhone, Text: r[1:], At: at(float64(i) / 10)}
+					if r[0] == '<' {
+						message.From = sim.OwnerPhone
+					}
+					m.Add(message)
+				}
+				m.wantTexts(channel.Query{}, "owner", "agent")
+			})
+		})
+	}
 }
 
 func TestANoteToSelfAppearsOnce(t *testing.T) {
