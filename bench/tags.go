@@ -20,6 +20,7 @@ const (
 	// tagChats is enough chats that none reaches its cap on replies.
 	tagChats = 50
 	// settlingMS is how long the router lets Messages correct a row that would command.
+	// A text without a link waits longer, for one, so each request here has its link.
 	settlingMS = 300
 )
 
@@ -147,7 +148,7 @@ func (t *tagged) start(l *lab) error {
 
 func (t *tagged) summon() (guid string, committed time.Time) {
 	t.db.Batch(func() {
-		guid = t.db.Add(sim.Message{From: chatNumber(t.turns), Text: "@helper what do you make of all this?"}).GUID
+		guid = t.db.Add(sim.Message{From: chatNumber(t.turns), Text: "@helper what do you make of https://example.com/news?"}).GUID
 		committed = time.Now()
 	})
 	t.turns++

@@ -11,7 +11,7 @@ import (
 
 // addRouter does no I/O: the router runs only under Serve.
 func (a *App) addRouter() {
-	a.Router = &router.Router{Gate: a.Gate, SetPaused: func(ctx context.Context, paused bool) error {
+	a.Router = &router.Router{Gate: a.Gate, LinkWait: router.LinkLag, SetPaused: func(ctx context.Context, paused bool) error {
 		// The router has seen the owner's own iMessage, in their own chat.
 		return a.API.Console.Account.SetPaused(ctx, hub.Owner{Via: "text", Proof: hub.SignedIn}, paused)
 	}}

@@ -66,7 +66,9 @@ type Change struct {
 	By *Envelope
 	// Self means that the owner wrote the message to their own address.
 	Self bool
-	Gap  Gap
+	// Grown means that an edit is a link that has joined the message.
+	Grown bool
+	Gap   Gap
 	// Position is just after this change.
 	Position Position
 }

@@ -42,6 +42,11 @@ func (g *Gate) Rehear(ctx context.Context, caller Caller, o Origin) (none Heard,
 	if _, err := g.TerminalAgent(ctx, caller, o.Channel); err != nil {
 		return none, err
 	}
+	return g.HearAgain(ctx, o)
+}
+
+// HearAgain reads a summons as it now stands, if its speaker's right still holds. One that was unsent is fault.NotFound.
+func (g *Gate) HearAgain(ctx context.Context, o Origin) (none Heard, _ error) {
 	if err := g.Stands(ctx, o); err != nil {
 		return none, err
 	}
@@ -50,7 +55,7 @@ func (g *Gate) Rehear(ctx context.Context, caller Caller, o Origin) (none Heard,
 		return none, err
 	}
 	h, audible, err := g.Hear(ctx, o.Channel, a)
-	if !audible || h.Level != o.Level {
+	if !audible || o.Level.Exceeds(h.Level) {
 		return none, cmp.Or(err, fault.NotFound.Errorf("it has been taken back"))
 	}
 	return h, nil

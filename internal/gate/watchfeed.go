@@ -26,8 +26,9 @@ type Arrival struct {
 	Self bool
 	// CatchUp means that it came while the feed was not running, or is over 15 minutes old.
 	CatchUp bool
-
-	seen time.Time
+	// Grown means that it has come before, and that a link has joined it since.
+	Grown bool
+	Seen  time.Time
 }
 
 // Missed is the error by which a feed tells of a gap.
@@ -121,8 +122,8 @@ func (f *feed) step(ctx context.Context, yield func(Arrival, error) bool) (due t
 			return due, false, ctx.Err()
 		case c.Kind == channel.Missed:
 			more = yield(Arrival{}, &Missed{c.Gap})
-		case c.Kind == channel.Arrived:
-			more = yield(Arrival{c.Message, c.Self, f.catchingUp || seen.Sub(c.Message.Time) > lateAfter, seen}, nil)
+		case c.Kind == channel.Arrived, c.Grown:
+			more = yield(Arrival{c.Message, c.Self, f.catchingUp || seen.Sub(c.Message.Time) > lateAfter, c.Grown, seen}, nil)
 		default:
 			continue
 		}
@@ -175,7 +176,7 @@ func (g *Gate) Settled(ctx context.Context, channelID string, a Arrival) (Arriva
 	select {
 	case <-ctx.Done():
 		return Arrival{}, ctx.Err()
-	case <-time.After(time.Until(a.seen.Add(settling))):
+	case <-time.After(time.Until(a.Seen.Add(settling))):
 	}
 	now, err := settler.Reread(ctx, a.Envelope)
 	a.Envelope, a.Self = now.Message, now.Self

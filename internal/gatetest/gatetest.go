@@ -86,6 +86,7 @@ func newGate(tb testing.TB, h *Hub, name string) *Gate {
 		g.must(g.API.Console.Account.SetProfile(tb.Context(), owner.ProfileOf(cfg)))
 	}
 	// A tag's turn must see nothing of the real home.
+	g.Router.LinkWait = 0 // or every summons would take seconds
 	g.Tags.Env = []string{"HOME=" + g.Dir, "PATH=/usr/bin:/bin"}
 	g.Agent = api.InProcess(g.API.Local())
 	return g

@@ -1,6 +1,10 @@
 package mention
 
-import "strings"
+import (
+	"slices"
+	"strings"
+	"unicode"
+)
 
 // Verb is what a command does.
 type Verb string
@@ -26,10 +30,16 @@ type Command struct {
 }
 
 // ParseCommand reads a text that is nothing but a command, in any case, and with
-// or without the full stop that a phone adds.
+// or without a closing full stop or emoji. A question is none.
 func ParseCommand(text string) (Command, bool) {
 	name, rest := Leading(text)
-	words := strings.Fields(strings.ToLower(strings.TrimRight(strings.TrimSpace(visible(rest)), ".!")))
+	rest = strings.TrimRightFunc(visible(rest), func(r rune) bool {
+		return r != '-' && isPause(r) || r > unicode.MaxLatin1 && unicode.In(r, unicode.So, unicode.Sk)
+	})
+	words := strings.Fields(strings.ToLower(rest))
+	if len(words) == 3 && words[0] == string(Rename) && words[1] == "to" {
+		words = slices.Delete(words, 1, 2)
+	}
 	phrase := Verb(strings.Join(words, " "))
 	switch {
 	case name == "" && (phrase == "terminals" || phrase == "list terminals"):

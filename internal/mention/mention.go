@@ -27,7 +27,7 @@ func Name(typed string) (name string, ok bool) {
 // Names returns the different names in a text, in order. An @ inside a word, an
 // address, a path or a URL names nobody, nor does one that a tapback quotes.
 func Names(text string) (names []string) {
-	if text = visible(text); isTapback(text) {
+	if text = visible(text); !strings.Contains(text, "@") || isTapback(text) {
 		return nil
 	}
 	seen := map[string]bool{}
@@ -40,9 +40,29 @@ func Names(text string) (names []string) {
 }
 
 // Among returns those of a text's names that are known.
-func Among(text string, known []string) []string {
-	return slices.DeleteFunc(Names(text), func(name string) bool { return !slices.Contains(known, name) })
+func Among(text string, known []string) (names []string) {
+	for _, typed := range Names(text) {
+		if name := Known(typed, known); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
 }
+
+// Known returns the known name that a typed one means, or "". A hyphen at its end may be a dash.
+func Known(typed string, known []string) string {
+	for _, name := range []string{typed, strings.TrimRight(typed, "-")} {
+		if slices.Contains(known, name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// pauses are what people, and their phones, put after a name or a command.
+const pauses = ",:;.!…-–—，：。、！"
+
+func isPause(r rune) bool { return unicode.IsSpace(r) || hidden(r) || strings.ContainsRune(pauses, r) }
 
 // Leading splits a text that starts with a name. Any other text is all rest.
 func Leading(text string) (name, rest string) {
@@ -52,7 +72,7 @@ func Leading(text string) (name, rest string) {
 			for range name {
 				rest = strings.TrimLeftFunc(rest[1:], hidden)
 			}
-			return name, strings.TrimSpace(strings.TrimLeft(rest, ",:"))
+			return name, strings.TrimSpace(strings.TrimLeftFunc(rest, isPause))
 		}
 	}
 	return "", text
@@ -64,7 +84,7 @@ func Defuse(text string, known []string) string {
 	text = defuseApproval(text)
 	defused := map[int]bool{}
 	for nth, name := range scan(visible(text)) {
-		defused[nth] = slices.Contains(known, name)
+		defused[nth] = Known(name, known) != ""
 	}
 	var b strings.Builder
 	for i, piece := range strings.Split(text, "@") {
@@ -139,10 +159,11 @@ func visible(text string) string {
 	}, text)
 }
 
-// isTapback recognises a reaction that travelled as words, as it does by SMS.
+// isTapback recognises a reaction that travelled as words, as it does by SMS, which may straighten its quotes.
 func isTapback(text string) bool {
-	verb, _, quotes := strings.Cut(text, " “")
-	return quotes && strings.HasSuffix(text, "”") &&
+	text = strings.NewReplacer("“", `"`, "”", `"`).Replace(text)
+	verb, _, quotes := strings.Cut(text, ` "`)
+	return quotes && strings.HasSuffix(text, `"`) &&
 		(slices.Contains([]string{"Liked", "Loved", "Disliked", "Laughed at", "Emphasized", "Questioned"}, verb) ||
 			strings.HasPrefix(verb, "Reacted ") && strings.HasSuffix(verb, " to") || strings.HasPrefix(verb, "Removed ") && strings.HasSuffix(verb, " from"))
 }

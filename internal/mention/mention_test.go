@@ -27,6 +27,8 @@ var texts = map[string]string{
 	"example.com?@helper example.com#@me": "",
 	"@types/node @helperé @ @@helper":     "",
 	"Liked “@helper hi”":                  "",
+	`Loved "@helper hi"`:                  "",
+	"@helper- hi @helper--":               "helper- helper--",
 	"Reacted 🎉 to “@helper hi”":           "",
 }
 
@@ -45,6 +47,11 @@ func TestCommands(t *testing.T) {
 		"Terminals":                {Verb: List},
 		"@Web-1, OFF!":             {Verb: Off, Name: "web-1"},
 		"@web-1 rename @Front":     {Rename, "web-1", "@front"},
+		"@web-1. Stop 🛑":           {Verb: Stop, Name: "web-1"},
+		"@web-1 — stop…":           {Verb: Stop, Name: "web-1"},
+		"Stop all。":                {Verb: StopAll},
+		"@web-1 rename to @Front":  {Rename, "web-1", "@front"},
+		"@web-1 on?":               {},
 		"@web-1 rename everything": {},
 		"@web-1 stop the server":   {},
 		"please stop all":          {},
@@ -53,6 +60,12 @@ func TestCommands(t *testing.T) {
 		if got, ok := ParseCommand(text); got != want || ok != (want != Command{}) {
 			t.Errorf("%q is %+v, want %+v", text, got, want)
 		}
+	}
+}
+
+func TestAHyphenAfterANameIsADashUnlessANameHasIt(t *testing.T) {
+	if got := Among("@Helper- hi @helper @x- @x", []string{"helper", "x-"}); !slices.Equal(got, []string{"helper", "x-"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

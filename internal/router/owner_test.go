@@ -62,6 +62,15 @@ func TestOnlyAConfirmedAddressIsTheOwnersOwnChat(t *testing.T) {
 	}
 }
 
+func TestCommandsAsAPhoneWritesThem(t *testing.T) {
+	w := start(t)
+	for _, text := range []string{"@Helper. Stop ", "@helper- stop", "@helper off", "@helper- hello"} {
+		w.Note(text)
+	}
+	w.expect("stop helper", "stop helper", "me/full: @helper- hello")
+	w.Told("@helper is a tag")
+}
+
 func TestAnAgentCannotSpeakAsTheOwner(t *testing.T) {
 	w := start(t)
 	w.Allow(config.IMessage, friend, policy.Plain)

@@ -14,6 +14,9 @@ import (
 )
 
 func (r *Router) arrive(ctx context.Context, channelID string, a gate.Arrival) error {
+	if a.Grown {
+		return r.grown(ctx, channelID, a)
+	}
 	a, err := r.Gate.Settled(ctx, channelID, a)
 	if fault.KindOf(err) == fault.NotFound {
 		return nil
@@ -65,6 +68,12 @@ func (r *Router) route(ctx context.Context, channelID string, a gate.Arrival, la
 	}
 	switch {
 	case s.Name != "":
+		if h.Level != "" {
+			if h, audible, err = r.withLink(ctx, a, h); !audible {
+				return err
+			}
+			s.Origin, s.Message = h.Origin, h.Message
+		}
 		err = r.summon(ctx, h, s)
 	case nobody != "" && s.CatchUp:
 		r.Warn(s.Channel, "While whogoes was not running, you wrote one or more texts that reached no agent.")
@@ -86,7 +95,7 @@ func (r *Router) meant(ctx context.Context, h gate.Heard) (name, nobody string) 
 	switch {
 	case len(named) > 1:
 		return "", "That reached nobody, because it names @" + strings.Join(named, " and @") + ". Name one at a time."
-	case h.SelfChat && leading != "" && r.find(leading) == nil && len(known) > 0:
+	case h.SelfChat && leading != "" && mention.Known(leading, known) == "" && len(known) > 0:
 		return "", fmt.Sprintf("That reached nobody: there is no @%s. There is @%s.", leading, strings.Join(known, ", @"))
 	case len(named) == 1:
 		return named[0], ""
@@ -137,7 +146,11 @@ func (r *Router) summon(ctx context.Context, h gate.Heard, s Summons) error {
 	if err := r.Gate.Release(ctx, s.Name, s.Origin); err != nil {
 		return err
 	}
-	return responder.Summon(ctx, s)
+	if err := responder.Summon(ctx, s); err != nil {
+		return err
+	}
+	r.given.add(s)
+	return nil
 }
 
 // undelivered tells the owner why a message did not reach its responder.
@@ -160,6 +173,7 @@ func (r *Router) undelivered(s Summons, why error) {
 // command carries out a text that is one of the owner's commands.
 func (r *Router) command(ctx context.Context, s Summons, late bool) (was bool) {
 	c, ok := mention.ParseCommand(s.Message.Text)
+	c.Name = mention.Known(c.Name, r.Names())
 	responder := r.find(c.Name)
 	_, isTerminal := responder.(Terminals)
 	var answer string
@@ -184,6 +198,9 @@ func (r *Router) command(ctx context.Context, s Summons, late bool) (was bool) {
 	case c.Verb == mention.Stop && responder != nil && !isTerminal:
 		responder.Stop(c.Name)
 		answer = "Told @" + c.Name + " to stop."
+	case (c.Verb == mention.Off || c.Verb == mention.Rename) && responder != nil && !isTerminal:
+		// Its model would only say that it had been done.
+		err = fault.Invalid.Errorf("@%s is a tag, which you change with `whogoes tags` or on your pages", c.Name)
 	case isTerminal, c.Verb == mention.List && r.Terminals != nil && r.inUse():
 		answer, err = r.Terminals.Command(c)
 	default:

@@ -37,6 +37,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
@@ -103,8 +104,11 @@ type Router struct {
 	// in their own chat, even during a pause. A text that it takes goes no further.
 	// It has not been released, and must reach no agent.
 	Intercept func(ctx context.Context, h gate.Heard) (taken bool)
+	// LinkWait is how long a summons without a link waits for one. The owner's commands never wait.
+	LinkWait time.Duration
 
 	notices notices
+	given   given
 }
 
 func (r *Router) all() []Responder {

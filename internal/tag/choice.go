@@ -19,7 +19,7 @@ func chosenFolder(request string, offers []string) []string {
 		if rest, ok := cutWords(request, opening); ok {
 			request = rest
 			if paths := leadingPaths(rest); paths != nil {
-				return paths
+				return withPlainSpellings(paths)
 			}
 			break
 		}
@@ -32,6 +32,15 @@ func chosenFolder(request string, offers []string) []string {
 		return offers[n-1 : n]
 	}
 	return nil
+}
+
+// withPlainSpellings follows each path with what was typed, if a phone has curled its apostrophes or joined its hyphens.
+func withPlainSpellings(paths []string) (all []string) {
+	plain := strings.NewReplacer("’", "'", "‘", "'", "—", "--")
+	for _, path := range paths {
+		all = append(all, path, plain.Replace(path))
+	}
+	return slices.Compact(all)
 }
 
 // cutWords removes leading words, whatever their case and the spaces between them.

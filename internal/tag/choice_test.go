@@ -15,6 +15,7 @@ func TestChosenFolder(t *testing.T) {
 		`work in /srv/my\ site`:          "/srv/my site",
 		"use “/srv/a b” and go on":       "/srv/a b",
 		"use /srv/site\r\nand go on":     "/srv/site",
+		"use ~/Ann’s a—b":                "~/Ann's a--b",
 		`use C:\site`:                    `C:\site`,
 		" 2. ":                           "/two",
 		"use #1":                         "/one",

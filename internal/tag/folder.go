@@ -110,6 +110,10 @@ func (s *Service) Follows(ctx context.Context, o gate.Origin, text string) strin
 	if err != nil {
 		return ""
 	}
+	// An offer can be read, and answered, before its send is confirmed and it is saved.
+	if sending := s.queues.jobs(func(j *job) bool { return j.chat == chat && chosenFolder(text, j.offers) != nil }); len(sending) > 0 {
+		return sending[0].Name
+	}
 	var name string
 	var latest time.Time
 	for _, tag := range s.Names() {

@@ -24,6 +24,7 @@ var (
 	errStopped   = errors.New("it was told to stop")
 	errForgotten = errors.New("that chat was forgotten")
 	errChanged   = errors.New("the tag was removed or narrowed")
+	errTakenBack = errors.New("the message was taken back")
 )
 
 // job is a turn that is waiting or running.
@@ -33,6 +34,8 @@ type job struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
+	// waited means that it came behind another job.
+	waited bool
 	// sent means that the reply was handed to the gate, whatever came of that.
 	sent bool
 
@@ -40,6 +43,8 @@ type job struct {
 	turn  *gate.Turn
 	spec  config.Tag
 	reach reach
+	// offers are the folders that its reply suggests.
+	offers []string
 }
 
 // queues holds each chat's jobs in order.
@@ -102,7 +107,7 @@ func (s *Service) enqueue(j *job) {
 		chat = &queue{}
 		q.chats[j.chat] = chat
 	}
-	chat.jobs = append(chat.jobs, j)
+	j.waited, chat.jobs = len(chat.jobs) > 0, append(chat.jobs, j)
 	s.attend(j.chat, chat)
 }
 

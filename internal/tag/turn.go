@@ -77,6 +77,9 @@ func (s *Service) answer(j *job) (State, error) {
 	if j.Owner {
 		p.memory.Offers, p.memory.OfferedAt = usableFolders(result.Folders, p.Turn), s.Gate.Now()
 		list = offerList(j.Name, p.memory.Offers)
+		s.queues.mu.Lock()
+		j.offers = p.memory.Offers
+		s.queues.mu.Unlock()
 	}
 	reply := clip(result.Reply, maxReply)
 	if err = s.move(j.ctx, &j.entry, Sending, ""); err != nil {
@@ -103,7 +106,7 @@ func (s *Service) answer(j *job) (State, error) {
 }
 
 func refusedOr(otherwise State, err error) (State, error) {
-	if fault.KindOf(err) == fault.Refused || errors.Is(err, errChanged) {
+	if fault.KindOf(err) == fault.Refused || errors.Is(err, errChanged) || errors.Is(err, errTakenBack) {
 		return Revoked, err
 	}
 	return otherwise, err
@@ -137,6 +140,17 @@ func (s *Service) prepare(j *job) (p plan, err error) {
 	tag, exists := config.Find(cfg.Tags, j.Name)
 	if !exists {
 		return p, errChanged
+	}
+	if j.waited {
+		// Its author may have edited it since, or unsent it.
+		now, err := s.Gate.HearAgain(j.ctx, j.Origin)
+		if fault.KindOf(err) == fault.NotFound {
+			err = errTakenBack
+		}
+		if err != nil {
+			return p, err
+		}
+		j.Message = now.Message
 	}
 	if p.Turn, err = s.baseTurn(cfg, tag, j.Owner); err != nil {
 		return p, err

@@ -153,7 +153,7 @@ func (s *sweep) further(ctx context.Context, r, head *row) error {
 			return err
 		}
 	}
-	s.edited(head)
+	s.edited(head, r.link)
 	return nil
 }
 

@@ -93,10 +93,10 @@ func (s *sweep) missed(since, until int64, cause string) {
 	s.add(channel.Change{Kind: channel.Missed, Gap: channel.Gap{Since: timeOf(since), Until: timeOf(until), Cause: cause}})
 }
 
-func (s *sweep) edited(head *row) {
+func (s *sweep) edited(head *row, grown bool) {
 	if _, waits := s.mark.Waiting[head.id]; !waits && !s.fresh[head.id] && head.id <= s.mark.High {
 		s.fresh[head.id] = true
-		s.add(channel.Change{Kind: channel.Edited, Message: head.envelope(), Self: head.self})
+		s.add(channel.Change{Kind: channel.Edited, Message: head.envelope(), Self: head.self, Grown: grown})
 	}
 }
 
@@ -115,7 +115,7 @@ func (s *sweep) edits(ctx context.Context) error {
 			return err
 		}
 		if head != nil {
-			s.edited(head)
+			s.edited(head, false)
 		}
 	}
 	return nil
