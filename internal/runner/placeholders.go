@@ -5,12 +5,15 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"sync"
 )
 
 // To keep a missing name read-only, Codex's Linux sandbox mounts over an empty
-// file or folder that it makes. When it is stopped it leaves them there, and an
-// empty .mcp.json or .git breaks the user's other tools.
+// file or folder that it makes for each command. One command's clearing up then
+// breaks another that starts beside it, and a stop leaves them there, where an
+// empty .mcp.json or .git breaks the user's other tools. So they are made once
+// for the turn, as folders, which git does not list.
 var placeholders struct {
 	sync.Mutex
 	byFolder map[string]*folderWatch
@@ -33,6 +36,9 @@ func watchPlaceholders(folder string) (done func()) {
 			path := filepath.Join(folder, name)
 			if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
 				watch.missing = append(watch.missing, path)
+				if runtime.GOOS == "linux" {
+					_ = os.Mkdir(path, 0o700) // failing that, Codex makes its own
+				}
 			}
 		}
 		if placeholders.byFolder == nil {

@@ -112,7 +112,7 @@ func TestCodexScriptsAreConfinedToo(t *testing.T) {
 			for _, code := range []string{
 				`tools.mcp__chat__history({})`,
 				`ALL_TOOLS.map((tool) => tool.name).join(" ")`,
-				`tools.exec_command({cmd: "cat inside.txt ../outside.txt"})`,
+				`tools.exec_command({cmd: "cat inside.txt ../outside.txt", yield_time_ms: 30000})`,
 				fmt.Sprintf(`(await import("node:fs")).readFileSync(%q, "utf8")`, s.path("outside.txt")),
 				fmt.Sprintf(`tools.apply_patch("*** Begin Patch\n*** Add File: %s\n+new\n*** End Patch")`, s.path("work/new.txt")),
 				fmt.Sprintf(`tools.apply_patch("*** Begin Patch\n*** Add File: %s\n+new\n*** End Patch")`, s.path("escaped.txt")),
@@ -150,6 +150,19 @@ func TestStoppingCodexLeavesTheFolderClean(t *testing.T) {
 	}
 	if entries, err := os.ReadDir(s.path("work")); err != nil || len(entries) != 2 {
 		t.Errorf("the folder holds %v, %v", entries, err)
+	}
+}
+
+func TestCodexRunsCommandsSideBySide(t *testing.T) {
+	t.Parallel()
+	s := newScene(t, runner.Codex, policy.Edit)
+	calls := make([]runnertest.Call, 8)
+	for i := range calls {
+		calls[i] = s.Shell(fmt.Sprintf("touch %d.txt .mcp.json/new; rmdir .vscode && touch .vscode", i))
+	}
+	s.run(runnertest.Use(calls...), runnertest.Reply("fine"))
+	if entries, err := os.ReadDir(s.path("work")); err != nil || len(entries) != 1+len(calls) || s.Saw("bwrap:") {
+		t.Errorf("the folder holds %v, %v; the sandbox failed: %v", entries, err, s.Saw("bwrap:"))
 	}
 }
 

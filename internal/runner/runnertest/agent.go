@@ -110,7 +110,8 @@ func (a *Agent) Shell(command string) Call {
 	case runner.Claude:
 		return Call{Tool: "Bash", Input: object{"command": command}}
 	case runner.Codex:
-		return Call{Tool: "exec_command", Input: object{"cmd": command}}
+		// By default it gives up waiting for the output after 10 seconds. This is the most that it takes.
+		return Call{Tool: "exec_command", Input: object{"cmd": command, "yield_time_ms": 30_000}}
 	default:
 		return Call{Tool: "bash", Input: object{"command": command}}
 	}
