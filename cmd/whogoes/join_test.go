@@ -36,6 +36,8 @@ func TestANewGateJoinsWithTheTokenAlone(t *testing.T) {
 	u.run(2, "init", "--token", h.Token).has("--api-url")
 	u.run(2, "init", "--api-url", "http://hub.example.com", "--token", h.Token).has("https://")
 	u.run(1, "init", "--api-url", h.Base, "--token", "wrong").has("does not know this read token")
+	u.run(2, "init", "--api-url", h.Base+"/decide", "--token", h.Token).has("no hub at")
+	u.run(2, "init", "--yes", "--report-knocks").has("joined a hub")
 	u.run(0, "status").has("not set up")
 
 	u.run(0, "init", "--api-url", h.Base+"/", "--token", " “"+strings.ToUpper(h.Token)+"”\r\n", "--gate-name", "mac").
@@ -95,8 +97,12 @@ func TestAnAgentCannotTurnAGateToItsOwnHub(t *testing.T) {
 	if sent, _ := theirs.Traffic(); strings.Contains(sent, "/api/") {
 		t.Errorf("the agent's hub was sent %s", sent)
 	}
-	joined.owner("init", "--api-url", theirs.Base, "--token", theirs.Token)
+	joined.run(1, "init", "--token", home.Token, "--report-knocks").has("password")
+	joined.owner("init", "--report-knocks").has(`"report_knocks": true`)
+	// The owner chooses afresh for each hub.
+	joined.owner("init", "--api-url", theirs.Base, "--token", theirs.Token).has(`"report_knocks": false`)
 	joined.run(0, "status").has(theirs.Base)
+	joined.owner("init", "--api-url", home.Base, "--token", home.Token, "--report-knocks").has(`"report_knocks": true`)
 }
 
 func TestAnEmbeddedHubsRulesMoveOver(t *testing.T) {

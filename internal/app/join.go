@@ -92,6 +92,7 @@ func (m *membership) Enrol(ctx context.Context, cfg *config.Config, j owner.Join
 	}
 	moved, key := next.Account == "" || next.Account != cfg.Hub.Account, rand.Text()+rand.Text()
 	if moved {
+		cfg.ReportKnocks = j.ReportKnocks
 		if err = permit(); err == nil && next.Account == "" {
 			next.Account, err = client.AccountID(ctx)
 		}

@@ -57,7 +57,11 @@ func callOwner[In, Out any](ctx context.Context, s *session, op api.Op[In, Out],
 	if !s.interactive() {
 		return out, fault.NeedPassword.Errorf("%w; the owner runs it in a terminal, or with --password-stdin", err)
 	}
-	if s.password, err = s.readPassword("Owner's password: "); err != nil {
+	question := "Owner's password: "
+	if s.hasJoined() {
+		question = "Your hub account's password: "
+	}
+	if s.password, err = s.readPassword(question); err != nil {
 		return out, err
 	}
 	return callOwner(ctx, s, op, in)

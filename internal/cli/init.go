@@ -32,6 +32,8 @@ type initialised struct {
 	APIKey *string `json:"apiKey"`
 	// Gate is what a hub calls this gate.
 	Gate string `json:"gate,omitempty"`
+	// ReportKnocks is there on a joined gate.
+	ReportKnocks *bool `json:"report_knocks,omitempty"`
 	// Password is there only if we made it up.
 	Password     string   `json:"password,omitempty"`
 	RecoveryCode string   `json:"recovery_code,omitempty"`
@@ -49,13 +51,13 @@ func (s *session) init() *cobra.Command {
 	var me addressList
 	var region, zone string
 	var contacts pathFlag
-	var yes, noService, serve, keepAwake, reportKnocks bool
+	var yes, noService, serve, keepAwake bool
 	var cmd *cobra.Command
 	cmd = s.command("init", "Set whogoes up step by step, or with flags change a basic setting", cobra.NoArgs, func(ctx context.Context, _ []string) error {
 		settings.Region, settings.TimeZone = given(cmd, "region", region), given(cmd, "time-zone", zone)
 		settings.Me, settings.NoService = given(cmd, "me", append([]string{}, me...)), given(cmd, "no-service", noService)
 		settings.ContactsDir, settings.KeepAwake = given(cmd, "contacts", string(contacts)), given(cmd, "keep-awake", keepAwake)
-		settings.ReportKnocks = given(cmd, "report-knocks", reportKnocks)
+		settings.ReportKnocks = given(cmd, "report-knocks", joining.ReportKnocks)
 		s.leaveService = noService
 		setUp := s.setUp
 		if cmd.Flags().Changed("api-url") || cmd.Flags().Changed("token") {
@@ -64,10 +66,15 @@ func (s *session) init() *cobra.Command {
 			}
 		} else if joining.Name != "" {
 			return fault.Invalid.Errorf("--gate-name is for joining a hub; add --api-url and --token")
+		} else if joining.ReportKnocks && !s.hasJoined() {
+			return fault.Invalid.Errorf("--report-knocks is for a gate that has joined a hub; this gate's own pages show who knocked already")
 		}
 		done, err := setUp(ctx, settings, yes)
 		if err != nil {
 			return err
+		}
+		if cfg, err := s.settings(); err == nil && cfg.Hub.Joined() {
+			done.ReportKnocks = &cfg.ReportKnocks
 		}
 		if noService {
 			done.Warnings = append(done.Warnings, "With no service, your terminal needs Full Disk Access, and so any agent in it can read Messages directly, round the gate.")
@@ -98,7 +105,7 @@ func (s *session) init() *cobra.Command {
 	flags.StringVar(&joining.URL, "api-url", "", "keep the rules and requests on the hub at this `URL`")
 	flags.StringVar(&joining.Token, "token", "", "the read `token` of your account on that hub")
 	flags.StringVar(&joining.Name, "gate-name", "", "the `name` under which this gate first joins that hub (default: this machine's)")
-	flags.BoolVar(&reportKnocks, "report-knocks", false, "tell that hub who wrote to you (never what), for its pages; =false stops it and erases them")
+	flags.BoolVar(&joining.ReportKnocks, "report-knocks", false, "tell that hub who wrote to you (never what), for its pages; =false stops it and erases them")
 	flags.Bool("force", false, "changes nothing: init never drops a setting")
 	flags.Lookup("force").Hidden = true
 	cmd.MarkFlagsMutuallyExclusive("serve", "no-service")
@@ -198,6 +205,11 @@ func (p *page) setUp(done initialised) {
 	p.line("Settings are in %s. Numbers without a country code are read as %s.", done.ConfigPath, done.Region)
 	if done.APIURL != nil {
 		p.line("This gate has joined the hub at %s, as %s.", *done.APIURL, done.Gate)
+	}
+	if done.ReportKnocks != nil && *done.ReportKnocks {
+		p.line("The hub is told who writes to you, and never what. `whogoes init --report-knocks=false` stops that.")
+	} else if done.ReportKnocks != nil {
+		p.line("The hub is not told who writes to you. To see them on its pages, run `whogoes init --report-knocks`.")
 	}
 	if done.Password != "" {
 		p.line("\nYour password, shown only now:\n\n  %s", done.Password)

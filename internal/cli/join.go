@@ -85,6 +85,10 @@ func (s *session) rejoin(ctx context.Context, settings owner.Settings, j owner.J
 			return joined, err
 		}
 	}
+	if moves {
+		// That choice is about the next hub, and goes with the joining.
+		settings.ReportKnocks = nil
+	}
 	if changes, _ := api.Marshal(settings); strings.TrimSpace(string(changes)) != "{}" {
 		if done.Configured, err = callOwner(ctx, s, api.Configure, settings); err != nil {
 			return joined, err
@@ -106,6 +110,11 @@ func (s *session) rejoin(ctx context.Context, settings owner.Settings, j owner.J
 		done.Warnings = append(done.Warnings, serviceStopped)
 	}
 	return joined, s.close()
+}
+
+func (s *session) hasJoined() bool {
+	cfg, err := s.settings()
+	return err == nil && cfg.Hub.Joined()
 }
 
 func (s *session) forgetPassword() { s.password, s.passwordStdin = "", false }

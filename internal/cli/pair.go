@@ -52,7 +52,7 @@ func (s *session) newPairing(ctx context.Context) (p pairing, err error) {
 }
 
 func (s *session) showPairing(p pairing) error {
-	if s.forPerson() && len(p.Fix) == 0 {
+	if s.forPerson() && p.PhoneCanOpen && len(p.Fix) == 0 {
 		code, err := terminalQR(p.URL)
 		if err != nil {
 			return err
@@ -99,6 +99,9 @@ func tailnetName(ctx context.Context) string {
 func (p pairing) explain(out *page) {
 	lasts := fmt.Sprintf("It signs one browser in, within %.0f minutes, so show it to nobody", hub.TicketLasts.Minutes())
 	switch {
+	case p.OnHub && !p.PhoneCanOpen:
+		out.line("Your phone cannot reach this hub until it is served with --url. This link works in this machine's own browser.\n%s:\n\n  %s", lasts, p.URL)
+		return
 	case len(p.Fix) == 0:
 		out.line("Scan this with your phone, or open the link. %s:\n\n  %s", lasts, p.URL)
 		return

@@ -15,7 +15,12 @@ func errOf(_ none, err error) error { return err }
 
 // AccountID returns the id of the token's account.
 func (c *Client) AccountID(ctx context.Context) (string, error) {
-	return opAccount.call(ctx, c, none{})
+	id, err := opAccount.call(ctx, c, none{})
+	if fault.KindOf(err) == fault.NotFound {
+		// A gate answers so too, and a hub under any longer path.
+		err = fault.Invalid.Errorf("there is no hub at %s; give the address of its pages, with no path", c.base)
+	}
+	return id, err
 }
 
 // Join registers the gate, or brings its profile up to date.

@@ -35,6 +35,8 @@ type Joining struct {
 	Token string `json:"token"`
 	// Name is what the hub's pages call this gate.
 	Name string `json:"name"`
+	// ReportKnocks counts when the gate turns to another hub, since the owner's choice was about the former one.
+	ReportKnocks bool `json:"report_knocks,omitempty"`
 }
 
 // Joined is a gate's place on a hub.

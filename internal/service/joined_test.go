@@ -37,8 +37,10 @@ func TestInitGuidesAGateThatJoinsAHub(t *testing.T) {
 	cmd.Stdin = nil
 	s := onScreen(t, cmd)
 
-	s.answer("password", password)
+	s.answer("hub account's password", password)
+	s.expect("not told who writes")
 	s.answer("Run whogoes in the background", "")
+	s.expect("cannot reach this hub")
 	s.expect(url + "/pair#")
 	s.answer("request that does nothing", "")
 	s.expect("Waiting for your answer")
