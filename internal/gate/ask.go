@@ -70,7 +70,7 @@ func (g *Gate) Ask(ctx context.Context, caller Caller, q Asking) (Asked, error) 
 		switch {
 		case rule.Status == policy.Denied:
 			answer.Blocked = append(answer.Blocked, subject.Public())
-		case rule.Rights.Read && (t == nil || t.withheld == t.failed):
+		case rule.Rights.Read && !t.needsMoreThan(rule.Rights):
 			answer.Allowed = append(answer.Allowed, subject.Public())
 		default:
 			open = append(open, subject)
@@ -94,6 +94,15 @@ func (g *Gate) Ask(ctx context.Context, caller Caller, q Asking) (Asked, error) 
 	g.Settle(ctx)
 	answer.Status, answer.Request = r.Status, new(linkTo(r))
 	return answer, nil
+}
+
+// needsMoreThan reports whether a wider rule for a readable chat would release
+// more of it. In a direct chat, another author takes a rule of their own.
+func (t *tally) needsMoreThan(rights policy.Rights) bool {
+	if t == nil || t.withheld == t.failed {
+		return false
+	}
+	return t.chat.Kind() == address.Group || t.unverified > 0 && !rights.Unverified
 }
 
 func (v *view) senderCard(ctx context.Context, subjects []address.Address, heard hearing) (hub.Card, error) {

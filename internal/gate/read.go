@@ -130,7 +130,7 @@ func (w *withholding) add(e channel.Envelope) {
 func (w withholding) note() string {
 	var notes []string
 	if n := w.all - w.unverified - w.failed; n > 0 {
-		notes = append(notes, count(n, "message")+" withheld because an author or recipient is not allowed.")
+		notes = append(notes, count(n, "message")+" withheld because an author or recipient is not allowed; `list-new` names the authors.")
 	}
 	if w.unverified > 0 {
 		notes = append(notes, count(w.unverified, "message")+" withheld because the sender could not be verified; `ask` lets the owner allow unverified messages.")

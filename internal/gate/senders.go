@@ -29,16 +29,15 @@ type Senders struct {
 
 // Sender is all that an agent learns of someone without reading them.
 type Sender struct {
-	Sender       address.Address `json:"sender"`
-	MessageCount int             `json:"message_count"`
-	LatestAt     string          `json:"latest_at"`
-	Status       policy.Status   `json:"status"`
-	Label        *string         `json:"label"`
-	ContactName  *string         `json:"contact_name"`
-	Withheld     int             `json:"withheld" jsonschema:"how many of the messages cannot be read"`
-	Unverified   int             `json:"unverified,omitempty" jsonschema:"how many could not be authenticated"`
-	// Authors are those who wrote in a group.
-	Authors []address.Address `json:"authors,omitempty"`
+	Sender       address.Address   `json:"sender"`
+	MessageCount int               `json:"message_count"`
+	LatestAt     string            `json:"latest_at"`
+	Status       policy.Status     `json:"status"`
+	Label        *string           `json:"label"`
+	ContactName  *string           `json:"contact_name"`
+	Withheld     int               `json:"withheld" jsonschema:"how many of the messages cannot be read"`
+	Unverified   int               `json:"unverified,omitempty" jsonschema:"how many could not be authenticated"`
+	Authors      []address.Address `json:"authors,omitempty" jsonschema:"who wrote in a group, or into this chat from another address; each is allowed separately"`
 }
 
 // ListNew says who wrote, how often and when, and never what.
@@ -105,7 +104,7 @@ func (h *hearing) add(e channel.Envelope, released bool) {
 		t.failed++
 	}
 	t.doubt = cmp.Or(t.doubt, e.Doubt)
-	if e.Chat.Kind() == address.Group && e.Author != "" && !slices.Contains(t.authors, e.Author) {
+	if e.Chat != "" && e.Author != e.Chat && e.Author != "" && !slices.Contains(t.authors, e.Author) {
 		t.authors = append(t.authors, e.Author)
 	}
 }

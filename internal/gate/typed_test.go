@@ -89,6 +89,26 @@ func TestABlockThatWouldMissIsNotSilent(t *testing.T) {
 	}
 }
 
+func TestWhoWroteIntoAChatFromAnotherAddressIsNamed(t *testing.T) {
+	t.Parallel()
+	const other = "ann@example.com"
+	g := gatetest.New(t)
+	g.Allow(imessage, friend, policy.Plain)
+	g.Messages.Add(sim.Message{From: other, Text: "elsewhere", At: ago(30 * 24 * time.Hour)})
+	row := g.Messages.Add(sim.Message{From: friend, Text: "from my laptop"})
+	g.Messages.Exec("UPDATE message SET handle_id = (SELECT ROWID FROM handle WHERE id = ?) WHERE guid = ?", other, row.GUID)
+	if got := ok(g.Gate.ListNew(t.Context(), local, gate.ListQuery{}))(t).Senders[0]; got.Withheld != 1 || len(got.Authors) != 1 || got.Authors[0] != other {
+		t.Errorf("listed as %+v", got)
+	}
+	if got := ok(g.Gate.Ask(t.Context(), local, gate.Asking{Senders: []string{friend}}))(t); got.Request != nil {
+		t.Errorf("the owner is asked for what would change nothing: %+v", got)
+	}
+	g.Allow(imessage, other, policy.Plain)
+	if got := ok(g.Gate.Read(t.Context(), local, gate.ReadQuery{Sender: friend}))(t); len(got.Messages) != 1 || got.Messages[0].Sender != other {
+		t.Errorf("read %+v", got)
+	}
+}
+
 func TestSearchTakesAccentsJoinedOrApart(t *testing.T) {
 	t.Parallel()
 	g := gatetest.New(t)
