@@ -105,24 +105,30 @@ func registerSearch(d *sqlite.Driver) {
 }
 
 func matches(args []driver.Value, all bool) bool {
-	var space [1024]byte
-	body, _ := args[1].([]byte)
-	text := space[:0]
-	if len(body) > 0 {
-		text = appendLower(text, typedstream.Text(body))
-	}
 	words, _ := args[0].(string)
+	// Joining accents to their letters can make no new match for ASCII.
 	asciiOnly := utf8.RuneCountInString(words) == len(words)
+	var space [1024]byte
+	text := space[:0]
+	if body, _ := args[1].([]byte); len(body) > 0 {
+		if body = typedstream.Text(body); !asciiOnly {
+			body = norm.NFC.Bytes(body)
+		}
+		text = appendLower(text, body)
+	}
 	for _, arg := range args[2:] {
 		switch arg := arg.(type) {
 		case string:
+			if !asciiOnly {
+				arg = norm.NFC.String(arg)
+			}
 			text = appendLower(append(text, ' '), []byte(arg))
 		case []byte:
+			if !asciiOnly && utf8.Valid(arg) { // the names of files
+				arg = norm.NFC.Bytes(arg)
+			}
 			text = appendStrings(text, arg, asciiOnly)
 		}
-	}
-	if !asciiOnly {
-		text = norm.NFC.Bytes(slices.Clone(text)) // a copy, so that space stays on the stack
 	}
 	for word := range strings.SplitSeq(words, " ") {
 		if bytes.Contains(text, []byte(word)) != all {
