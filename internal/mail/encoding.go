@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"encoding/hex"
+	"errors"
 	"io"
 )
 
@@ -48,7 +49,7 @@ func (b *base64Reader) Read(p []byte) (kept int, _ error) {
 			}
 		}
 	}
-	if b.err == io.EOF && b.count == 6 {
+	if errors.Is(b.err, io.EOF) && b.count == 6 {
 		b.err = io.ErrUnexpectedEOF
 	}
 	return kept, b.err

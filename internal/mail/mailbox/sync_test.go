@@ -312,3 +312,17 @@ func TestPathsAreNotIDs(t *testing.T) {
 		}
 	}
 }
+
+// Graph pages by offset, so mail that is erased between two pages makes it skip a message.
+func TestAMessageThatARelistingSkippedComesBack(t *testing.T) {
+	p := newMemory()
+	p.relists = true
+	p.fill(3)
+	m := open(t, p, Options{Dir: t.TempDir()})
+	for i, want := range []int{3, 2, 3} {
+		p.gone["m1"] = i == 1
+		if got := take(t, m, channel.Query{}, 0); len(got) != want {
+			t.Errorf("listing %d gave %v", i, got)
+		}
+	}
+}
