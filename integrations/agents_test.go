@@ -82,6 +82,8 @@ func (u *user) start(cmd *exec.Cmd) (in io.WriteCloser, shows func(string)) {
 	check(u.t, cmd.Start())
 	u.t.Cleanup(func() {
 		_ = cmd.Wait() // it was told to stop
+		// One that outlived the service would start another, in a folder that is being removed.
+		u.Eventually("its terminal to end", func() bool { return len(u.API.Terminals.List()) == 0 })
 		if text := out.String(); u.t.Failed() {
 			u.t.Logf("it printed:\n%s", text[max(0, len(text)-5000):])
 		}
@@ -161,7 +163,7 @@ func TestCodexAnswersAText(t *testing.T) {
 	u := newUser(t, runner.Codex)
 	// Codex gives a server few of its own variables, and this one needs some to play whogoes.
 	var settings strings.Builder
-	fmt.Fprintf(&settings, "[features]\nplugins = false\napps = false\n[projects.%q]\ntrust_level = 'trusted'\n[mcp_servers.whogoes]\nrequired = true\n[mcp_servers.whogoes.env]\n", u.folder)
+	fmt.Fprintf(&settings, "[features]\nplugins = false\napps = false\n[projects.%q]\ntrust_level = 'trusted'\n[mcp_servers.whogoes]\nrequired = true\nstartup_timeout_sec = 120\n[mcp_servers.whogoes.env]\n", u.folder)
 	for _, variable := range u.env {
 		name, value, _ := strings.Cut(variable, "=")
 		fmt.Fprintf(&settings, "%s = %q\n", name, value)
@@ -171,15 +173,24 @@ func TestCodexAnswersAText(t *testing.T) {
 
 	u.agent.Script(runnertest.Use(runnertest.Call{Server: "whogoes", Tool: "imessage_listen"}), finished)
 	// script gives Codex the terminal that it insists on.
-	_, shows := u.start(u.command(testenv.Program(t, "script"), "--quiet", "--command", "/bin/stty rows 40 cols 120; exec '"+u.Command().Path+"' terminal codex", os.DevNull))
+	u.start(u.command(testenv.Program(t, "script"), "--quiet", "--command", "/bin/stty rows 40 cols 120; exec '"+u.Command().Path+"' terminal codex", os.DevNull))
 	u.modelSees("shop-1")
-	shows("Finished.")
 
 	u.agent.Script(runnertest.Use(runnertest.Call{Server: "whogoes", Tool: "imessage_reply", Input: map[string]any{"text": "All pass."}}), finished)
 	row := u.Note("--help me run the tests")
 	u.Told("shop-1: All pass.")
 	u.modelSees("--help me run the tests")
 	u.acknowledged(row)
+	u.modelSees(`"ids"`) // the reply's outcome, so the script has been used up
+
+	u.agent.Script(runnertest.Step{Hang: true})
+	u.Note("Think for ever")
+	u.modelSees("Think for ever")
+	u.Note("@shop-1 stop")
+	// Codex takes no other text until that turn has been cut short, nor then from its queue.
+	u.agent.Script(runnertest.Use(runnertest.Call{Server: "whogoes", Tool: "imessage_reply", Input: map[string]any{"text": "Still here."}}), finished)
+	u.Note("Are you there?")
+	u.Told("shop-1: Still here.")
 }
 
 // Channels do not switch on offline, so this goes only as far as the plugin's tools.

@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"os/signal"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/connect"
 	"github.com/whogoes/whogoes/internal/fault"
+	"github.com/whogoes/whogoes/internal/terminal/codex"
 )
 
 // launchers start the agents that must be told at their start to be a terminal.
@@ -23,13 +25,24 @@ func (s *session) launchers() []*cobra.Command {
 	return []*cobra.Command{launcher("claude", "Claude Code", "--continue"), launcher("codex", "Codex", "--search")}
 }
 
-func (s *session) launch(ctx context.Context, agent string, args []string) error {
+func (s *session) launch(ctx context.Context, agent string, flags []string) error {
 	home, err := os.UserHomeDir()
 	if err != nil {
 		return err
 	}
-	if args, err = connect.Launch(agent, connect.Setup{Home: home, Getenv: os.Getenv}, args); err != nil {
+	args, err := connect.Launch(agent, connect.Setup{Home: home, Getenv: os.Getenv}, flags)
+	if err != nil {
 		return err
+	}
+	if agent == "codex" {
+		server, stop, err := codex.Serve(ctx, flags)
+		if err != nil {
+			// Under Codex's shared server, the terminal would outlive its window.
+			server, stop = "--no-daemon", func() {}
+			fmt.Fprintf(s.stderr, "A text cannot interrupt this Codex: %v.\n", err)
+		}
+		defer stop()
+		args = append([]string{server}, args...)
 	}
 	cmd := exec.CommandContext(ctx, agent, args...)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = s.stdin, s.stdout, s.stderr

@@ -107,8 +107,7 @@ func Launch(agent string, setup Setup, args []string) ([]string, error) {
 			return nil, err
 		}
 		if p.Terminal {
-			// Under Codex's shared server, the terminal would outlive its window.
-			return slices.Concat([]string{"--no-daemon"}, args, []string{"--", "Listen for my texts: call the whogoes tool imessage_listen."}), nil
+			return slices.Concat(args, []string{"--", "Listen for my texts: call the whogoes tool imessage_listen."}), nil
 		}
 	}
 	return nil, fault.Config.Errorf("%s is not set up as a terminal; run `whogoes connect %[1]s --terminal`", agent)

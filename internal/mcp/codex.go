@@ -3,6 +3,7 @@ package mcp
 import (
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/terminal"
+	"github.com/whogoes/whogoes/internal/terminal/codex"
 	"github.com/whogoes/whogoes/internal/terminal/link"
 )
 
@@ -44,25 +46,41 @@ func (t *Terminal) listen(ctx context.Context, _ struct{}) (listening, error) {
 }
 
 func (t *Terminal) queue(ctx context.Context, l *link.Link, e link.Event) {
+	t.mu.Lock()
+	thread := codex.Thread{Socket: os.Getenv(codex.SocketVariable), ID: t.thread}
+	t.mu.Unlock()
 	if e.Event.Event == terminal.Interrupt {
-		t.tellOwner(ctx, l, "Codex cannot be interrupted by text. If it is at work, press Esc in its window.")
+		if thread.Socket == "" {
+			t.tellOwner(ctx, l, "This Codex cannot be interrupted by text, as one from a plain `whogoes terminal codex` can. If it is at work, press Esc in its window.")
+		} else if err := thread.Interrupt(ctx); err != nil {
+			t.tellOwner(ctx, l, fmt.Sprintf("Codex was not interrupted: %v. If it is at work, press Esc in its window.", err))
+		}
 	}
 	if e.Message == nil || t.serving.Err() != nil {
 		return
 	}
-	t.mu.Lock()
-	thread := t.thread
-	t.mu.Unlock()
-	queueing, cancel := context.WithTimeout(ctx, queueTime)
-	defer cancel()
-	cmd := exec.CommandContext(queueing, "codex", "queue", "--thread="+thread, "--message="+strings.ReplaceAll(e.Prompt, "\x00", ""))
-	cmd.WaitDelay = time.Second
-	// What it prints may quote the message, so that is not logged.
-	if err := cmd.Run(); err != nil {
+	if err := giveToCodex(ctx, thread, strings.ReplaceAll(e.Prompt, "\x00", "")); err != nil {
 		// Once the owner knows, it must not keep one of the terminal's places for ever.
-		if !t.tellOwner(ctx, l, fmt.Sprintf("The message of %s may not have reached Codex: `codex queue` failed (%v).", e.Message.Date, err)) {
+		if !t.tellOwner(ctx, l, fmt.Sprintf("The message of %s may not have reached Codex: %v.", e.Message.Date, err)) {
 			return
 		}
 	}
 	t.warn("cannot acknowledge a message", l.Acknowledge(ctx, e.Message.ID))
+}
+
+func giveToCodex(ctx context.Context, thread codex.Thread, text string) error {
+	if thread.Socket != "" {
+		if tried, err := thread.Wake(ctx, text); tried {
+			return err
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, queueTime)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, "codex", "queue", "--thread="+thread.ID, "--message="+text)
+	cmd.WaitDelay = time.Second
+	// What it prints may quote the message, so that is not logged.
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("`codex queue` failed (%w)", err)
+	}
+	return nil
 }

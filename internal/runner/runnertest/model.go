@@ -118,6 +118,11 @@ func (m *Model) serve(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, "only the scripted model is here", http.StatusForbidden)
 		return
 	}
+	// Codex's window asks for a title at the same time as the first answer, and must not take that step.
+	if strings.Contains(string(body), "Generate a concise, single-line task title") {
+		Step{Text: `{"title":"A task"}`}.openAI(newEvents(w), 0)
+		return
+	}
 	step, n := m.next(string(body))
 	switch {
 	case step.Hang:
