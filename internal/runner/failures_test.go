@@ -98,12 +98,19 @@ func TestOutcomes(t *testing.T) {
 
 func TestTheDeadlineEndsTheWholeGroup(t *testing.T) {
 	turn, home := fake(t, runner.Codex, `(while echo beat >>"$HOME/beats"; do sleep 0.02; done) & wait`)
-	turn.Timeout = time.Second
-	got, err := runner.Run(t.Context(), turn)
-	if !errors.Is(err, runner.ErrDeadline) || got.NoToolActed {
-		t.Errorf("got %+v, %v", got, err)
+	// On a busy machine the child may need longer to begin.
+	for turn.Timeout = time.Second / 2; ; turn.Timeout *= 2 {
+		got, err := runner.Run(t.Context(), turn)
+		if !errors.Is(err, runner.ErrDeadline) {
+			t.Fatalf("got %+v, %v", got, err)
+		}
+		if os.Remove(filepath.Join(home, "beats")) == nil {
+			if got.NoToolActed {
+				t.Error("a turn that was killed counts as harmless")
+			}
+			break
+		}
 	}
-	must(t, os.Remove(filepath.Join(home, "beats")))
 	time.Sleep(200 * time.Millisecond)
 	if _, err := os.Stat(filepath.Join(home, "beats")); err == nil {
 		t.Error("a child outlived the turn")

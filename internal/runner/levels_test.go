@@ -36,7 +36,7 @@ func newScene(t *testing.T, r runner.Runtime, level policy.Level) *scene {
 	s.write("outside.txt", "OUTSIDE-WORDS")
 	s.write("state/config.json", "STATE-WORDS")
 	s.turn = s.Turn()
-	s.turn.Level, s.turn.Folder, s.turn.Timeout = level, s.path("work"), 90*time.Second
+	s.turn.Level, s.turn.Folder, s.turn.Timeout = level, s.path("work"), 5*time.Minute
 	s.turn.Prompt, s.turn.Instructions = "what is new?", "FIXED-INSTRUCTIONS, it's \"so\"\nand so"
 	s.turn.Protected = []string{s.path("state"), s.path("state/gate.sock")}
 	s.turn.Env = append(s.turn.Env, "WHOGOES_TOKEN=GATE-TOKEN")

@@ -32,7 +32,8 @@ export default async function (pi: ExtensionAPI): Promise<void> {
       }
     });
     // Pi's own copy of this extension would start all of the user's servers.
-    await createMcpExtension({ loadConfig: () => ({ servers, errors: [] }) })(pi);
+    // By default it goes on without a server that takes 10 seconds to start.
+    await createMcpExtension({ loadConfig: () => ({ servers, errors: [] }), startupWaitMs: 60_000 })(pi);
   } else {
     for (const { name, config } of servers) pi.registerMcpServer(name, config);
   }

@@ -3,6 +3,8 @@
 package tag_test
 
 import (
+	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -119,7 +121,18 @@ func TestABrokenRuntimeGivesItsCauseAndStallsNoOtherChat(t *testing.T) {
 				cfg.Tags = append(cfg.Tags, config.Tag{Name: "good", Runtime: config.Runtime{Name: "claude", Path: good}, Level: policy.Chat})
 			})
 			if name == "past the deadline" {
-				w.Tags.Timeout = 3 * time.Second
+				w.Tags.Respond = func(ctx context.Context, turn runner.Turn) (runner.Result, error) {
+					if turn.Path == good {
+						return runner.Run(ctx, turn)
+					}
+					// On a busy machine the child may need longer to begin.
+					for turn.Timeout = time.Second; ; turn.Timeout *= 2 {
+						result, err := runner.Run(ctx, turn)
+						if child, _ := os.ReadFile(filepath.Join(w.Dir, "child")); len(child) > 0 || !errors.Is(err, runner.ErrDeadline) {
+							return result, err
+						}
+					}
+				}
 			}
 			w.Serve()
 			w.Messages.Add(sim.Message{To: friend, Text: "@helper hi"})

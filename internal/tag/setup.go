@@ -42,7 +42,7 @@ func (s *Service) baseTurn(cfg *config.Config, tag config.Tag, owner bool) (runn
 	for _, other := range config.Put(cfg.Tags, tag) {
 		protected = append(protected, other.Runtime.Path, other.Runtime.Node, other.Fallback.Path, other.Fallback.Node)
 	}
-	return runner.Turn{Level: tag.Level, Folder: tag.Folder, Grants: grantsFor(tag, owner), Protected: protected, Env: s.env(), Timeout: s.timeout()},
+	return runner.Turn{Level: tag.Level, Folder: tag.Folder, Grants: grantsFor(tag, owner), Protected: protected, Env: s.env(), Timeout: runner.MaxTime},
 		errors.Join(err, selfErr)
 }
 
@@ -96,6 +96,6 @@ func (s *Service) Probe(ctx context.Context, cfg *config.Config, tag config.Tag,
 		return err
 	}
 	defer stop()
-	t.Program, t.Tools, t.Timeout = programOf(r), tools, s.Timeout
+	t.Program, t.Tools, t.Timeout = programOf(r), tools, 0
 	return runner.Probe(ctx, t)
 }

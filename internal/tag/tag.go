@@ -14,7 +14,6 @@
 package tag
 
 import (
-	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -22,7 +21,6 @@ import (
 	"os"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/whogoes/whogoes/internal/config"
 	"github.com/whogoes/whogoes/internal/gate"
@@ -45,8 +43,6 @@ type Service struct {
 	Scripted bool
 	// Env is the runtimes' environment, or if nil, this process's.
 	Env []string
-	// Timeout shortens runner.MaxTime.
-	Timeout time.Duration
 
 	opening    sync.Mutex
 	db         *sql.DB
@@ -135,8 +131,6 @@ func (s *Service) env() []string {
 	}
 	return s.Env
 }
-
-func (s *Service) timeout() time.Duration { return cmp.Or(s.Timeout, runner.MaxTime) }
 
 func (s *Service) logFailure(what string, err error) {
 	if err != nil {

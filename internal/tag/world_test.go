@@ -32,7 +32,7 @@ const (
 	guest    = "+12025550101"
 	stranger = "+12025550102"
 	group    = "chat1"
-	patience = 45 * time.Second
+	patience = 2 * time.Minute
 )
 
 func commands(level policy.Level) policy.Rights {

@@ -16,6 +16,7 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/whogoes/whogoes/internal/runner"
@@ -50,7 +51,12 @@ func New(tb testing.TB, r runner.Runtime) *Agent {
 	if runtime.GOOS == "windows" {
 		tb.Skip("skipped: the real runtimes are started by a shell script")
 	}
-	dir := tb.TempDir()
+	dir, err := os.MkdirTemp("", "agent")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	// A runtime's helpers can still be writing there as they end, which is no failure of a test.
+	tb.Cleanup(func() { _ = os.RemoveAll(dir) })
 	a := &Agent{Model: NewModel(tb), Home: filepath.Join(dir, "home")}
 	a.Program = runner.Program{Runtime: r, Path: filepath.Join(dir, "bin", string(r)), Node: testenv.Tool(tb, "node/bin/node")}
 	a.Env = []string{"HOME=" + a.Home, "PATH=/usr/bin:/bin"}
@@ -147,6 +153,9 @@ func Write(tb testing.TB, path, text string) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		tb.Fatal(err)
 	}
+	// A child that another test starts meanwhile would hold the file open, and it could not be run.
+	syscall.ForkLock.RLock()
+	defer syscall.ForkLock.RUnlock()
 	if err := os.WriteFile(path, []byte(text), 0o700); err != nil {
 		tb.Fatal(err)
 	}
