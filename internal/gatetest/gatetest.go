@@ -11,6 +11,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -56,6 +57,9 @@ func New(tb testing.TB) *Gate {
 func newGate(tb testing.TB, h *Hub, name string) *Gate {
 	tb.Helper()
 	g := &Gate{Dir: tb.TempDir(), tb: tb}
+	// A gate that is killed in the middle of a send leaves its osascript running. With
+	// the folder moved, that can make no new file while the folder is being removed.
+	tb.Cleanup(func() { _ = os.Rename(g.Dir, g.Dir+"-ended") }) // failing that, it is removed where it is
 	var err error
 	g.Messages, err = sim.Create(filepath.Join(g.Dir, "chat.db"))
 	g.must(err)

@@ -72,6 +72,7 @@ func TestAnyClientIsATerminalOnceItWaits(t *testing.T) {
 	g.Told("shop-1: Both done")
 	g.Note("@shop-1 stop")
 	expect(t, tools, "imessage_wait", nil, false, `"event":"interrupt"`)
+	g.Told("Told @shop-1 to stop")
 }
 
 func TestATextThatWaitedForTheClientObeysARevocation(t *testing.T) {
