@@ -34,6 +34,21 @@ func TestPagesFollowTimeAcrossServicesAndTies(t *testing.T) {
 	}
 }
 
+func TestALongSearchFindsEachHitOnceAndInOrder(t *testing.T) {
+	m := newMac(t, "13-ventura")
+	var want []string
+	m.Batch(func() {
+		// Enough for two stretches that are read at once, and one more that has no partner.
+		for i := range 4500 {
+			text := fmt.Sprint("word ", i)
+			m.Add(sim.Message{From: ann, Text: text, At: at(-float64(i / 3))})
+			want = slices.Insert(want, i-i%3, text)
+		}
+	})
+	m.wantTexts(channel.Query{Words: []string{"word"}}, want...)
+	m.wantTexts(channel.Query{Words: []string{"4499"}}, "word 4499")
+}
+
 func TestASubjectFindsEverySpellingOfItsChat(t *testing.T) {
 	m := newMac(t, "")
 	long := strings.Repeat("words", 20) + "@example.com"

@@ -13,6 +13,7 @@ import (
 	"unicode/utf16"
 	"unicode/utf8"
 
+	"golang.org/x/sync/errgroup"
 	"golang.org/x/text/unicode/norm"
 	"modernc.org/sqlite"
 
@@ -32,6 +33,8 @@ const mayMatch = `(has_words(?4, m.attributedBody, m.text, m.subject) OR +m.cach
 
 const (
 	firstHits = 32
+	// sharedSweep is the length from which two stretches are read at once, which pays for a second connection.
+	sharedSweep = 1024
 	// longestSweep bounds how many hits are held at once.
 	longestSweep = 8192
 	// searchMargin is how far in time a row can be from its message's head.
@@ -74,21 +77,39 @@ func (db *database) search(ctx context.Context, hits cursors, visit func(*row) b
 // reads each stretch forwards, since SQLite finds the next row far sooner than the one before.
 func (c *cursor) sweep(ctx context.Context, db *database) error {
 	for len(c.rows) == 0 && c.page > 0 {
-		start, err := db.number(ctx, `SELECT CAST(ifnull((SELECT date FROM message WHERE date >= ?1 AND date < ?2 ORDER BY date DESC LIMIT 1 OFFSET ?3 + 0), ?1) AS INTEGER)`,
-			c.since, c.before.date, c.page)
-		if err == nil {
-			c.rows, err = db.rows(ctx, 0, c.query, append([]any{start, c.before.date, c.before.id}, c.args...)...)
+		found := make([][]*row, 1)
+		if c.page >= sharedSweep {
+			found = make([][]*row, 2)
 		}
-		if err != nil {
+		var readers errgroup.Group
+		for i := 0; i < len(found) && c.page > 0; i++ {
+			args, err := c.nextStretch(ctx, db)
+			readers.Go(func() error {
+				if err == nil {
+					found[i], err = db.rows(ctx, 0, c.query, args...)
+				}
+				slices.Reverse(found[i])
+				return err
+			})
+		}
+		if err := readers.Wait(); err != nil {
 			return err
 		}
-		slices.Reverse(c.rows)
-		c.before, c.page = position{start, math.MinInt64}, min(2*c.page, longestSweep)
-		if start <= c.since {
-			c.page = 0
-		}
+		c.rows = slices.Concat(found...)
 	}
 	return nil
+}
+
+// nextStretch moves the cursor back by a page, and returns the query's arguments for what it passed.
+func (c *cursor) nextStretch(ctx context.Context, db *database) ([]any, error) {
+	start, err := db.number(ctx, `SELECT CAST(ifnull((SELECT date FROM message WHERE date >= ?1 AND date < ?2 ORDER BY date DESC LIMIT 1 OFFSET ?3 + 0), ?1) AS INTEGER)`,
+		c.since, c.before.date, c.page)
+	args := append([]any{start, c.before.date, c.before.id}, c.args...)
+	c.before, c.page = position{start, math.MinInt64}, min(2*c.page, longestSweep)
+	if err != nil || start <= c.since {
+		c.page = 0
+	}
+	return args, err
 }
 
 // registerSearch adds has_words and has_a_word. Their arguments are the words,
