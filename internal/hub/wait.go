@@ -16,12 +16,14 @@ func (a *Account) Wait(ctx context.Context, seen int64) (int64, error) {
 	changed, leave := a.hub.waiters.join(a.id)
 	defer leave()
 	var poll <-chan time.Time
+	asking := ctx
 	if a.hub.postgres == nil {
-		poll = time.Tick(otherProcesses)
+		// A local read is quick, and one that can be cancelled wakes two more goroutines.
+		poll, asking = time.Tick(otherProcesses), context.WithoutCancel(ctx)
 	}
 	for {
 		var version int64
-		err := a.hub.db.QueryRowContext(ctx, `SELECT version FROM accounts WHERE id = $1`, a.id).Scan(&version)
+		err := a.hub.db.QueryRowContext(asking, `SELECT version FROM accounts WHERE id = $1`, a.id).Scan(&version)
 		switch {
 		case ctx.Err() != nil:
 			return seen, ctx.Err()

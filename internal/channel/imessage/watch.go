@@ -10,9 +10,13 @@ import (
 	"github.com/whogoes/whogoes/internal/channel"
 )
 
-// pulse is how often Watch asks whether anything was committed. File events
-// would be quicker, but they stop when the WAL is replaced and across sleep.
-const pulse = 40 * time.Millisecond
+const (
+	// pulse is how often Watch asks whether anything was committed. File events
+	// would be quicker, but they stop when the WAL is replaced and across sleep.
+	pulse = 50 * time.Millisecond
+	// pulsesPerStat spaces out the look for replaced files, since they are rare.
+	pulsesPerStat = 5
+)
 
 // Watch wakes its caller after each commit, and when the files are replaced.
 func (c *Channel) Watch(ctx context.Context, wake func()) error {
@@ -56,7 +60,7 @@ func (c *Channel) watchFile(ctx context.Context, wake func()) (err error) {
 	wal := statOrNil(c.opts.DB + "-wal")
 	ticker := time.NewTicker(pulse)
 	defer ticker.Stop()
-	for seen := int64(-1); ; {
+	for seen, pulses := int64(-1), 1; ; pulses++ {
 		var version int64
 		if err := statement.QueryRowContext(steady).Scan(&version); err != nil {
 			return err
@@ -69,6 +73,9 @@ func (c *Channel) watchFile(ctx context.Context, wake func()) (err error) {
 		case <-ctx.Done():
 			return nil
 		case <-ticker.C:
+		}
+		if pulses%pulsesPerStat != 0 {
+			continue
 		}
 		if now := statOrNil(c.opts.DB); now == nil || !unchanged(file, now) {
 			return nil
