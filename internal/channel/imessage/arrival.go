@@ -71,9 +71,10 @@ func (s *sweep) judge(ctx context.Context, st stage, r *row, since int64) error 
 		return s.further(ctx, r, head)
 	}
 
-	var copies []*row
+	var wordsFrom []*row
 	if r.self && r.sent {
-		if _, copies, err = s.db.tail(ctx, r, false); err != nil {
+		_, copies, err := s.db.tail(ctx, r, false)
+		if err != nil {
 			return err
 		}
 		if slices.ContainsFunc(copies, s.mark.told) {
@@ -86,6 +87,8 @@ func (s *sweep) judge(ctx context.Context, st stage, r *row, since int64) error 
 				s.mark.Waiting[st.id] = since
 			}
 			return nil
+		} else if blank {
+			wordsFrom = copies
 		}
 	}
 	incomplete := st.is(stageLacksFiles) && st.revision == 0 && s.reader.Released(r.envelope()) || s.mayFollowUnjoined(st, r)
@@ -95,7 +98,10 @@ func (s *sweep) judge(ctx context.Context, st stage, r *row, since int64) error 
 		return nil
 	}
 	s.mark.passDate(r.date, s.now)
-	s.mark.remember(r)
+	// A copy that gave the note its words may be passed only in a later sweep, and is no edit then.
+	for _, told := range append(wordsFrom, r) {
+		s.mark.remember(told)
+	}
 	s.fresh[r.id] = true
 	s.add(channel.Change{Kind: channel.Arrived, Message: r.envelope(), Self: r.self})
 	return nil

@@ -28,3 +28,22 @@ func TestAPositionCatchesUpOnSevenDaysAndTellsOfTheRest(t *testing.T) {
 		t.Errorf("got %+v, want a gap and the last message", got)
 	}
 }
+
+func TestTheCopyThatGaveANoteItsWordsIsNoEdit(t *testing.T) {
+	m := newMac(t, "")
+	after := func(p channel.Position) channel.Batch {
+		batch, err := m.ch.Changes(t.Context(), channel.Reader{Position: p, Released: notStranger})
+		check(t, err)
+		return batch
+	}
+	before := after("").Position
+	m.NoteToSelf(sim.EmptySentAndCopy, sim.Message{Text: "hi", At: time.Now()})
+	told := after(before).Changes
+	if len(told) != 1 || told[0].Kind != channel.Arrived {
+		t.Fatalf("got %+v, want the note", told)
+	}
+	// This position lies between the two rows, as it also does when the copy comes during a sweep.
+	if again := after(told[0].Position).Changes; len(again) != 0 {
+		t.Errorf("going on from the note gave %+v", again)
+	}
+}
