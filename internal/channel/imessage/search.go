@@ -77,17 +77,15 @@ func (db *database) search(ctx context.Context, hits cursors, visit func(*row) b
 // reads each stretch forwards, since SQLite finds the next row far sooner than the one before.
 func (c *cursor) sweep(ctx context.Context, db *database) error {
 	for len(c.rows) == 0 && c.page > 0 {
-		found := make([][]*row, 1)
-		if c.page >= sharedSweep {
-			found = make([][]*row, 2)
+		stretches, err := c.nextStretches(ctx, db)
+		if err != nil {
+			return err
 		}
+		found := make([][]*row, len(stretches))
 		var readers errgroup.Group
-		for i := 0; i < len(found) && c.page > 0; i++ {
-			args, err := c.nextStretch(ctx, db)
-			readers.Go(func() error {
-				if err == nil {
-					found[i], err = db.rows(ctx, 0, c.query, args...)
-				}
+		for i, args := range stretches {
+			readers.Go(func() (err error) {
+				found[i], err = db.rows(ctx, 0, c.query, args...)
 				slices.Reverse(found[i])
 				return err
 			})
@@ -100,16 +98,25 @@ func (c *cursor) sweep(ctx context.Context, db *database) error {
 	return nil
 }
 
-// nextStretch moves the cursor back by a page, and returns the query's arguments for what it passed.
-func (c *cursor) nextStretch(ctx context.Context, db *database) ([]any, error) {
-	start, err := db.number(ctx, `SELECT CAST(ifnull((SELECT date FROM message WHERE date >= ?1 AND date < ?2 ORDER BY date DESC LIMIT 1 OFFSET ?3 + 0), ?1) AS INTEGER)`,
-		c.since, c.before.date, c.page)
-	args := append([]any{start, c.before.date, c.before.id}, c.args...)
-	c.before, c.page = position{start, math.MinInt64}, min(2*c.page, longestSweep)
-	if err != nil || start <= c.since {
-		c.page = 0
+// nextStretches moves the cursor back by a page or two, and returns the query's arguments for each.
+func (c *cursor) nextStretches(ctx context.Context, db *database) (stretches [][]any, _ error) {
+	atOnce := 1
+	if c.page >= sharedSweep {
+		atOnce = 2
 	}
-	return args, err
+	for len(stretches) < atOnce && c.page > 0 {
+		start, err := db.number(ctx, `SELECT CAST(ifnull((SELECT date FROM message WHERE date >= ?1 AND date < ?2 ORDER BY date DESC LIMIT 1 OFFSET ?3 + 0), ?1) AS INTEGER)`,
+			c.since, c.before.date, c.page)
+		if err != nil {
+			return nil, err
+		}
+		stretches = append(stretches, append([]any{start, c.before.date, c.before.id}, c.args...))
+		c.before, c.page = position{start, math.MinInt64}, min(2*c.page, longestSweep)
+		if start <= c.since {
+			c.page = 0
+		}
+	}
+	return stretches, nil
 }
 
 // registerSearch adds has_words and has_a_word. Their arguments are the words,
