@@ -4,7 +4,6 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"time"
 
 	"github.com/whogoes/whogoes/internal/fault"
 	"github.com/whogoes/whogoes/internal/hub"
@@ -25,11 +24,13 @@ func (c *call) requestsNow(ctx context.Context) (requestsSeen, error) {
 	if err != nil {
 		return seen, err
 	}
-	for _, r := range newest {
-		if seen.Since = r.CreatedAt.UnixMilli() + 1; r.CreatedAt.After(c.Now().Add(time.Minute)) {
-			// The clock has been set back, and new requests will be older than this one.
-			seen.Since = c.Now().UnixMilli()
-		}
+	switch now := c.Now(); {
+	case len(newest) == 0:
+	case newest[0].CreatedAt.After(now.Add(hub.ClockSlack)):
+		// The clock has been set back, and new requests will be older than this one.
+		seen.Since = now.UnixMilli()
+	default:
+		seen.Since = newest[0].CreatedAt.UnixMilli() + 1
 	}
 	open, err := c.Hub.Requests(ctx, hub.RequestQuery{Agent: c.agent.Name, Open: true})
 	for _, r := range open {

@@ -68,11 +68,10 @@ func (a *Account) record(ctx context.Context, tx *sql.Tx, e Entry) error {
 func (a *Account) insertEntry(ctx context.Context, tx *sql.Tx, e Entry) (count int64, _ error) {
 	// Under the account's row lock, entries get distinct times in the order of their
 	// commits, whatever each process's clock says, so that paging skips none.
-	// A clock that was set back by more than a minute is believed.
 	var at int64
 	now := a.hub.Now()
 	if err := tx.QueryRowContext(ctx, `UPDATE accounts SET audit_at = CASE WHEN audit_at BETWEEN $2 AND $3 THEN audit_at + 1 ELSE $2 END,
-		audit_count = audit_count + 1 WHERE id = $1 RETURNING audit_at, audit_count`, a.id, now.UnixNano(), now.Add(time.Minute).UnixNano()).Scan(&at, &count); err != nil {
+		audit_count = audit_count + 1 WHERE id = $1 RETURNING audit_at, audit_count`, a.id, now.UnixNano(), now.Add(ClockSlack).UnixNano()).Scan(&at, &count); err != nil {
 		return 0, err
 	}
 	_, err := tx.ExecContext(ctx, `INSERT INTO audit (account_id, at, actor, action, channel, subject, outcome, request_id, detail, gate)
